@@ -1,0 +1,36 @@
+"""Train robots that dig and herd."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from earthdog.domains import describe as describe
+    from earthdog.evaluation import collect as collect
+    from earthdog.evaluation import evaluate as evaluate
+    from earthdog.policies import load_policy as load_policy
+    from earthdog.policy import Policy as Policy
+    from earthdog.training import train as train
+    from earthdog_api.errors import UserError as UserError
+    from earthdog_storage.reader import open_log as open_log
+
+# Loaded on first use, so that importing earthdog costs neither torch nor gRPC.
+_HOMES = {
+    "Policy": "earthdog.policy",
+    "UserError": "earthdog_api.errors",
+    "collect": "earthdog.evaluation",
+    "describe": "earthdog.domains",
+    "evaluate": "earthdog.evaluation",
+    "load_policy": "earthdog.policies",
+    "open_log": "earthdog_storage.reader",
+    "train": "earthdog.training",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'earthdog' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

@@ -1,0 +1,3 @@
+from earthdog.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""The `earthdog` command. Each module here parses, calls the library and prints."""
+
+import sys
+
+import cyclopts
+import pydantic
+
+from earthdog_api.errors import UserError
+
+# A command's module is imported only when it runs.
+_COMMANDS = {
+    "train": ("train:app", "Train an agent, logging every episode."),
+    "eval": ("evaluate:evaluate", "Score a policy that is not told the domain."),
+    "collect": ("evaluate:collect", "Log a policy's episodes without training."),
+    "log": ("log:app", "List, show, follow, verify or export a run's log."),
+    "replay": ("replay:replay", "Re-simulate episodes: audit them, try another domain, or film."),
+    "estimator": ("estimator:app", "Fit a soil estimator from logs, or use one."),
+    "study": ("study:study", "Compare methods over seeds."),
+    "report": ("report:report", "Write the tables and figures of runs or studies."),
+    "plan": ("plan:plan", "Plan the digs for a surveyed site."),
+    "serve": ("server:serve", "Run a simulator server."),
+    "status": ("server:status", "Show a server's load."),
+}
+
+app = cyclopts.App(
+    name="earthdog",
+    help="Train robots that dig and herd.",
+    default_parameter=cyclopts.Parameter(negative=()),
+    result_action="sys_exit",
+    suppress_keyboard_interrupt=False,
+)
+for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
+    app.command(f"{__name__}.{_target}", name=_name, help=_help, sort_key=_order)
+
+
+def main() -> None:
+    try:
+        app(print_error=False, exit_on_error=False)
+    except cyclopts.CycloptsError as error:
+        _fail(_usage_error(error), 2)
+    except UserError as error:
+        _fail(error, 1)
+    except BrokenPipeError:
+        sys.stdout = None
+        sys.exit(141)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 1)
+    except KeyboardInterrupt as error:
+        _fail(str(error) or "interrupted", 130)
+
+
+def _usage_error(error: cyclopts.CycloptsError) -> Exception:
+    from earthdog.config import explain
+
+    cause = error.__cause__
+    return explain(cause) if isinstance(cause, pydantic.ValidationError) else error
+
+
+def _fail(cause: object, status: int) -> None:
+    print("earthdog:", *str(cause).split(), file=sys.stderr)
+    sys.exit(status)

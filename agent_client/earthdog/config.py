@@ -1,0 +1,46 @@
+"""Options from flags, keyword arguments and `--config` files, checked in one place."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import pydantic
+
+from earthdog.files import read_toml
+from earthdog_api.errors import UserError, unknown
+
+Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
+
+
+class Config(pydantic.BaseModel):
+    """The base of every set of options. A field's docstring is its help text."""
+
+    model_config = pydantic.ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False
+    )
+
+
+C = TypeVar("C", bound=Config)
+
+
+def resolve_config(kind: type[C], *layers: Mapping[str, Any] | Path | str | None) -> C:
+    """Merges mappings and TOML files, each overriding those before it."""
+    values: dict[str, Any] = {}
+    for layer in layers:
+        values |= read_toml(Path(layer)) if isinstance(layer, Path | str) else layer or {}
+    for name in values:
+        if name not in kind.model_fields:
+            raise unknown("option", name, kind.model_fields)
+    try:
+        return kind.model_validate(values)
+    except pydantic.ValidationError as error:
+        raise explain(error) from None
+
+
+def explain(error: pydantic.ValidationError) -> UserError:
+    first = error.errors()[0]
+    cause = first["msg"].removeprefix("Value error, ")
+    if not first["loc"]:
+        return UserError(cause)
+    value = "" if first["type"] == "missing" else f" is {first['input']!r}"
+    return UserError(f"{first['loc'][0]}{value}: {cause[0].lower()}{cause[1:]}")

@@ -1,0 +1,135 @@
+"""Domains as users give them, and their normalised form z."""
+
+import numbers
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from google.protobuf.descriptor import FieldDescriptor
+from numpy.typing import ArrayLike, NDArray
+
+from earthdog.files import read_toml
+from earthdog_api import fields
+from earthdog_api.errors import UserError, unknown
+from earthdog_api.tasks import Domain, Task, find_task
+
+DomainLike = str | os.PathLike[str] | Mapping[str, Any]
+"""A name, a TOML file, or a mapping from parameters to a value or a [low, high] range."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One hidden parameter. z runs from -1 to 1 over its range, with any levels evenly spaced."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+    levels: tuple[float, ...]
+    descending: bool
+
+    def to_z(self, value: float) -> float:
+        marks = self.levels or (self.low, self.high)
+        z = float(np.interp(value, marks, np.linspace(-1, 1, len(marks))))
+        return -z if self.descending else z
+
+    def from_z(self, z: float) -> float:
+        share = (1 + float(np.clip(-z if self.descending else z, -1, 1))) / 2
+        if self.levels:
+            return self.levels[round(share * (len(self.levels) - 1))]
+        return min(self.low + share * (self.high - self.low), self.high)
+
+
+@dataclass(frozen=True)
+class Description:
+    """A task's hidden parameters, in the order z0, z1, ..., and its named domains."""
+
+    task: str
+    parameters: tuple[Parameter, ...]
+    domains: tuple[str, ...]
+
+    def to_z(self, domain: Domain) -> NDArray[np.float32]:
+        return np.array([p.to_z(domain[p.name]) for p in self.parameters], np.float32)
+
+    def from_z(self, z: ArrayLike) -> Domain:
+        """The nearest domain that the simulator accepts."""
+        return {p.name: p.from_z(v) for p, v in zip(self.parameters, np.asarray(z), strict=True)}
+
+
+def describe(task: str) -> Description:
+    """A task's parameters, their units and ranges, and the conversion to and from z."""
+    found = find_task(task)
+    parameters = []
+    for field in found.parameters:
+        about, (low, high) = fields.options(field), fields.bounds(field)
+        levels = tuple(about.levels)
+        parameters.append(Parameter(field.name, about.unit, low, high, levels, about.descending))
+    return Description(found.id, tuple(parameters), tuple(found.named_domains))
+
+
+@dataclass(frozen=True)
+class DomainRange:
+    """A range for each parameter, from which an episode's domain is drawn uniformly."""
+
+    name: str
+    task: Task
+    ranges: Mapping[str, tuple[float, float]]
+
+    def sample(self, rng: np.random.Generator) -> Domain:
+        domain = {}
+        shares = rng.random(len(self.ranges)).tolist()
+        for field, share in zip(self.task.parameters, shares, strict=True):
+            low, high = self.ranges[field.name]
+            levels = _levels_within(field, low, high)
+            domain[field.name] = (
+                levels[int(share * len(levels))] if levels else low + share * (high - low)
+            )
+        return domain
+
+
+def resolve_domain(task: Task, domain: DomainLike | None = None) -> DomainRange:
+    """Parameters that a file or mapping leaves out are as in the task's default domain."""
+    if isinstance(domain, Mapping):
+        return _ranges(task, "custom", {**task.named_domains[task.default_domain], **domain})
+    if domain is not None and not isinstance(domain, str | os.PathLike):
+        raise UserError(f"a domain is a name, a file or a mapping, not {type(domain).__name__}")
+    path = Path(task.default_domain if domain is None else domain)
+    name = str(path).lower().replace("_", "-")
+    if name in task.named_domains:
+        return _ranges(task, name, task.named_domains[name])
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        raise unknown("domain", str(domain), task.named_domains)
+    table = read_toml(path)
+    try:
+        return DomainRange(path.stem, task, resolve_domain(task, table).ranges)
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _ranges(task: Task, name: str, given: Mapping[str, Any]) -> DomainRange:
+    known = {field.name: field for field in task.parameters}
+    ranges = {key: fields.bounds(field) for key, field in known.items()}
+    for key, value in given.items():
+        if key not in known:
+            raise unknown("parameter", str(key), known)
+        ranges[key] = _range(known[key], value)
+    return DomainRange(name, task, ranges)
+
+
+def _range(field: FieldDescriptor, value: Any) -> tuple[float, float]:
+    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    if len(ends) != 2 or any(isinstance(e, bool) or not isinstance(e, numbers.Real) for e in ends):
+        raise UserError(f"{field.name} is {value!r}: give a number or a range [low, high]")
+    low, high = sorted(map(float, ends))
+    least, most = fields.bounds(field)
+    # A range of a discrete parameter may end between its levels, so long as it holds one.
+    if not (_levels_within(field, low, high) and least <= low and high <= most):
+        fields.check_values(field, [low, high])
+    return low, high
+
+
+def _levels_within(field: FieldDescriptor, low: float, high: float) -> list[float]:
+    return [level for level in fields.options(field).levels if low <= level <= high]

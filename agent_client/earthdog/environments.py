@@ -1,0 +1,81 @@
+"""A batch of environments on a server, with everything that happens in them logged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from earthdog.connection import Stream
+from earthdog_api.episodes import Outcomes, Slots, Spec
+from earthdog_api.errors import UserError
+from earthdog_api.images import apply_change
+from earthdog_api.tables import Table
+from earthdog_storage.writer import LogWriter
+
+
+@dataclass(frozen=True)
+class Steps:
+    """One step in each of some slots."""
+
+    slots: Slots
+    actions: NDArray[Any]
+    outcomes: Outcomes
+    observations: NDArray[np.float32]
+    """What was seen after the step: an episode's true last observation, where it ended."""
+
+
+class Environments:
+    """Turns a stream's messages into observations, and appends them to a log if there is one."""
+
+    def __init__(self, stream: Stream, log: LogWriter | None = None) -> None:
+        self.stream, self.log, self.task = stream, log, stream.task
+        self.specs: dict[int, Spec] = {}
+        """The spec of each slot's latest episode."""
+        self.running = np.zeros(stream.slots, np.bool_)
+        kind = np.int16 if self.task.image else np.float32
+        self._seen: NDArray[Any] = np.zeros((stream.slots, *self.task.observation_shape), kind)
+
+    def reset(self, slots: Slots, specs: Sequence[Spec]) -> Table:
+        """Starts episodes, interrupting any that the slots hold. Returns the first states."""
+        states = self.stream.reset(slots, specs)
+        self.interrupt(slots)
+        if self.log:
+            self.log.start_episodes(slots, specs, states)
+        self._seen[slots] = 0
+        self._see(slots, states)
+        self.specs.update(zip(slots.tolist(), specs, strict=True))
+        self.running[slots] = True
+        return states
+
+    def step(self, slots: Slots, actions: ArrayLike) -> Steps:
+        table = self.task.action_table(actions)
+        taken = self.task.action_array(table)
+        if len(taken) != len(slots):
+            raise UserError(f"got {len(taken)} actions for {len(slots)} environments")
+        outcomes = self.stream.step(slots, table)
+        if self.log:
+            self.log.record_steps(slots, table, outcomes)
+        self._see(slots, outcomes.states)
+        self.running[slots] = ~outcomes.ended
+        return Steps(slots, taken, outcomes, self.observations(slots))
+
+    def interrupt(self, slots: Slots) -> None:
+        """Gives up whichever of these slots' episodes have not ended."""
+        if self.log:
+            self.log.interrupt_episodes(slots[self.running[slots]])
+        self.running[slots] = False
+
+    def observations(self, slots: Slots) -> NDArray[np.float32]:
+        seen = self._seen[slots]
+        if self.task.image:
+            seen = np.divide(seen, self.task.image.counts_per_unit, dtype=np.float32)
+        return seen
+
+    def _see(self, slots: Slots, states: Table) -> None:
+        if not self.task.image:
+            self._seen[slots] = self.task.observation_vectors(states)
+            return
+        for slot, change in zip(slots.tolist(), states[self.task.observed[0].name], strict=True):
+            apply_change(self._seen[slot, 0], change)

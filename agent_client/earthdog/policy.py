@@ -1,0 +1,83 @@
+"""What a policy is: the protocol that users implement, and its batched form."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from earthdog_api import fields
+from earthdog_api.episodes import Slots
+from earthdog_api.tasks import Domain, Task
+
+ONLY_SLOT: Slots = np.zeros(1, np.intp)
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Acts in one episode at a time, from its observations alone."""
+
+    def reset(self) -> None:
+        """Called before each episode."""
+
+    def act(self, observation: NDArray[np.float32]) -> ArrayLike:
+        """The next action."""
+
+
+class BatchPolicy(ABC):
+    """A `Policy` that can also act in many episodes at once, each in its own slot."""
+
+    def begin(self, slots: Slots, seeds: Sequence[int]) -> None:  # noqa: B027
+        """Episodes start in these slots. The seeds are for the policy's own random draws."""
+
+    def tell(self, slots: Slots, domains: Sequence[Domain]) -> None:  # noqa: B027
+        """Reveals the true domains after `begin`: in training, and with `--reveal-domain`."""
+
+    @abstractmethod
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
+        """An action for each slot."""
+
+    def reset(self) -> None:
+        self.begin(ONLY_SLOT, [0])
+
+    def act(self, observation: NDArray[np.float32]) -> NDArray[Any]:
+        action: NDArray[Any] = np.asarray(self.act_batch(ONLY_SLOT, observation[None]))[0]
+        return action
+
+
+class Copies(BatchPolicy):
+    """Runs a user's `Policy` in a batch, with a copy of it in every slot but the first."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._copies = {0: policy}
+
+    def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
+        for slot in slots.tolist():
+            if slot not in self._copies:
+                self._copies[slot] = copy.deepcopy(self._copies[0])
+            self._copies[slot].reset()
+
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
+        pairs = zip(slots.tolist(), observations, strict=True)
+        return np.array([self._copies[slot].act(seen) for slot, seen in pairs])
+
+
+class RandomPolicy(BatchPolicy):
+    """Draws every action uniformly."""
+
+    def __init__(self, task: Task) -> None:
+        self._choices = task.choices
+        self._low, self._high = np.transpose([fields.bounds(f) for f in task.action_fields])
+        self._rngs: dict[int, np.random.Generator] = {}
+
+    def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
+        self._rngs.update(zip(slots.tolist(), map(np.random.default_rng, seeds), strict=True))
+
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
+        rngs = [self._rngs[slot] for slot in slots.tolist()]
+        if self._choices:
+            return [rng.integers(self._choices) for rng in rngs]
+        shares = np.array([rng.random(len(self._low)) for rng in rngs])
+        return np.asarray(self._low + shares * (self._high - self._low))

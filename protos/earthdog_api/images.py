@@ -1,0 +1,18 @@
+"""Images as changes to the image before, in the format that schema.proto describes."""
+
+import struct
+
+import numpy as np
+from numpy.typing import NDArray
+
+_RECTANGLE = struct.Struct("<4H")
+HEADER_COUNTS = _RECTANGLE.size // 2
+
+
+def apply_change(image: NDArray[np.int16], change: bytes) -> tuple[slice, slice]:
+    """Adds a change to `image` in place, and returns the rectangle that it covers."""
+    top, left, rows, columns = _RECTANGLE.unpack_from(change)
+    rectangle = slice(top, top + rows), slice(left, left + columns)
+    patch = image[rectangle]
+    patch += np.ndarray((rows, columns), "<i2", change, _RECTANGLE.size)
+    return rectangle

@@ -1,0 +1,56 @@
+"""PyBullet, imported and connected without its chatter."""
+
+import contextlib
+import ctypes
+import functools
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@contextlib.contextmanager
+def _silenced(descriptor: int) -> Iterator[None]:
+    # PyBullet prints from C, past sys.stdout and sys.stderr.
+    saved, null = os.dup(descriptor), os.open(os.devnull, os.O_WRONLY)
+    os.dup2(null, descriptor)
+    try:
+        yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(saved, descriptor)
+        os.close(saved)
+        os.close(null)
+
+
+with _silenced(2):
+    import pybullet
+
+bullet: Any = pybullet
+
+
+@functools.cache
+def client(purpose: str) -> int:
+    """This process's physics client for one purpose. Each costs 29 MB, so episodes share them."""
+    with _silenced(1):
+        return int(bullet.connect(bullet.DIRECT))
+
+
+def photograph(
+    client: int, eye: Sequence[float], target: Sequence[float], width: int, height: int
+) -> NDArray[np.uint8]:
+    """An RGB picture of a client's world, from PyBullet's CPU renderer."""
+    pixels = bullet.getCameraImage(
+        width,
+        height,
+        bullet.computeViewMatrix(eye, target, (0, 0, 1)),
+        bullet.computeProjectionMatrixFOV(40, width / height, 0.1, 200),
+        lightDirection=(0.3, -0.6, 1),
+        renderer=bullet.ER_TINY_RENDERER,
+        flags=bullet.ER_NO_SEGMENTATION_MASK,
+        physicsClientId=client,
+    )[2]
+    # Builds without numpy support return a flat tuple.
+    return np.asarray(pixels, np.uint8).reshape(height, width, 4)[..., :3]

@@ -1,0 +1,1 @@
+"""The excavation task: a PyBullet machine over a compiled height field."""

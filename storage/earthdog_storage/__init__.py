@@ -1,0 +1,1 @@
+"""The event log: written by agents, and read with no server."""

@@ -1,0 +1,53 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+# Tests must never reach a server that the developer's shell names.
+for name in ("EARTHDOG_SERVER", "EARTHDOG_TOKEN", "EARTHDOG_CA"):
+    os.environ.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def server():
+    """The address of one real server, shared by the tests that do it no harm."""
+    command = [sys.executable, "-m", "earthdog", "serve", "--address", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        yield process.stdout.readline().removeprefix("listening on ").strip()
+        process.terminate()
+
+
+class Command:
+    """Runs `earthdog` as a user would."""
+
+    def __init__(self, folder, server):
+        self.folder, self.env = folder, {**os.environ, "EARTHDOG_SERVER": server}
+
+    def run(self, *arguments):
+        command = [sys.executable, "-m", "earthdog", *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=self.folder, env=self.env, capture_output=True, text=True
+        )
+
+    def json(self, *arguments):
+        done = self.run(*arguments, "--json")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    def refusal(self, *arguments):
+        """The one line with which the command fails."""
+        done = self.run(*arguments)
+        assert done.returncode != 0
+        assert len(done.stderr.splitlines()) == 1, done.stderr
+        return done.stderr
+
+
+@pytest.fixture
+def cli(tmp_path, server):
+    return Command(tmp_path, server)
