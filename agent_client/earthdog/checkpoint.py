@@ -1,0 +1,58 @@
+"""Arrays and JSON in one safetensors file: checkpoints and snapshots, with no pickles."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from earthdog_api.errors import UserError
+from earthdog_storage.run import PathLike, replacing
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    arrays: dict[str, NDArray[Any]]
+    state: dict[str, Any]
+    """Anything that JSON can hold."""
+
+    def save(self, path: PathLike) -> None:
+        """Replaces the file whole or not at all."""
+        # safetensors writes an array's memory as it lies, whatever its strides.
+        arrays = {name: np.asarray(array, order="C") for name, array in self.arrays.items()}
+        state = json.dumps(self.state)
+        metadata = {"earthdog_format": str(FORMAT), "state": state, "crc32": _crc(arrays, state)}
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(Path(path)) as partial:
+            partial.write_bytes(safetensors.numpy.save(arrays, metadata))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        if not Path(path).is_file():
+            raise UserError(f"there is no checkpoint at {path}")
+        damaged = UserError(f"{path} is damaged, or no earthdog checkpoint: restore it from a copy")
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                metadata = file.metadata() or {}
+                if int(metadata["earthdog_format"]) > FORMAT:
+                    raise UserError(f"{path} is in a newer format: upgrade earthdog")
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if metadata["crc32"] != _crc(arrays, metadata["state"]):
+                raise damaged
+        except (safetensors.SafetensorError, KeyError, ValueError):
+            raise damaged from None
+        return cls(arrays, json.loads(metadata["state"]))
+
+
+def _crc(arrays: dict[str, NDArray[Any]], state: str) -> str:
+    crc = zlib.crc32(state.encode())
+    for name in sorted(arrays):
+        crc = zlib.crc32(arrays[name].tobytes(), crc)
+    return f"{crc:08x}"

@@ -1,0 +1,219 @@
+"""What training is for every task: a locked run, its checkpoints, stopping and resuming."""
+
+import contextlib
+import json
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+from numpy.typing import NDArray
+
+from earthdog.checkpoint import Checkpoint
+from earthdog.config import Config, resolve_config
+from earthdog.connection import Stream, connect
+from earthdog.environments import Environments
+from earthdog.files import read_toml
+from earthdog.plugins import task_part
+from earthdog.replay import revive
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import Task, find_task
+from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import open_log
+from earthdog_storage.resume import resume_point
+from earthdog_storage.rows import Head
+from earthdog_storage.run import (
+    CHECKPOINTS,
+    PARTIAL,
+    PathLike,
+    create_run,
+    read_config,
+    write_json,
+)
+from earthdog_storage.writer import LogWriter
+
+CHECKPOINT_EVERY_S = 20.0
+LATEST = Path(CHECKPOINTS, "latest.safetensors")
+LOCK = "train.lock"
+RESULT = "result.json"
+"""Written once a run has finished."""
+
+
+def train(
+    task: str,
+    out: PathLike,
+    *,
+    resume: bool = False,
+    config: PathLike | None = None,
+    server: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Trains an agent in the folder `out`, or with `resume` goes on with the run that is there.
+
+    `options` are fields of the task's TrainConfig, and override those in the TOML file `config`.
+    """
+    found, out = find_task(task), Path(out)
+    module = task_part(found, "config")
+    objects = {
+        name: options.pop(name) for name in getattr(module, "OBJECTS", ()) if name in options
+    }
+    given = (read_toml(Path(config)) if config else {}) | options
+    if resume:
+        resolved = _resumed_config(found, module.TrainConfig, out, given)
+        if (out / RESULT).exists():
+            return dict(json.loads((out / RESULT).read_bytes()))
+    else:
+        resolved = resolve_config(module.TrainConfig, given)
+    trainer = task_part(found, "train")
+    result: dict[str, Any] = trainer.train(resolved, out, resume=resume, server=server, **objects)
+    write_json(out / RESULT, result)
+    return result
+
+
+def stored_options(run: PathLike) -> dict[str, Any]:
+    """The fields of the TrainConfig that a run was trained with."""
+    stored = read_config(run)
+    if (command := stored.pop("command")) != "train":
+        raise UserError(f"{run} was made by {command}, not by train: give a training run")
+    del stored["task"]
+    return stored
+
+
+class TrainingRun:
+    """A trainer's view of its run. See `open_training`."""
+
+    def __init__(
+        self, path: Path, stream: Stream, log: LogWriter, restored: Checkpoint | None
+    ) -> None:
+        self.path, self.log, self.restored = path, log, restored
+        self.environments = Environments(stream)
+        self._history = open_log(path)
+        self._saved = time.monotonic()
+        self._stopping = False
+        open_episodes = [
+            self._history.episode(summary.number)
+            for summary in self._history.summaries(purpose="train", outcome="open")
+        ]
+        log.continue_episodes(open_episodes)
+        revive(self.environments, open_episodes)
+        self.environments.log = log
+
+    def history(self) -> Iterator[Episode]:
+        """The training episodes as they stood at `restored`, in order of starting.
+
+        The open ones are running again in their slots. `rollout` does not announce those to the
+        policy, so a trainer restores whatever it keeps for each slot.
+        """
+        return self._history.episodes(purpose="train")
+
+    @property
+    def checkpoint_due(self) -> bool:
+        return self._stopping or time.monotonic() - self._saved > CHECKPOINT_EVERY_S
+
+    def checkpoint(self, arrays: Mapping[str, NDArray[Any]], state: Mapping[str, Any]) -> None:
+        """Replaces the run's checkpoint. The key "log" of its state names the log's position."""
+        head = self.log.sync()
+        place = head._asdict() | {"hash": head.hash.hex()}
+        Checkpoint(dict(arrays), {**state, "log": place}).save(self.path / LATEST)
+        self.log.record_checkpoint(head)
+        self._saved = time.monotonic()
+
+    def stop(self) -> None:
+        """Asks the trainer to checkpoint and stop, as Ctrl-C does."""
+        self._stopping = True
+
+    def raise_if_stopping(self) -> None:
+        if self._stopping:
+            command = f"earthdog train {self.environments.task.name} --out {self.path} --resume"
+            raise KeyboardInterrupt(f"stopped at a checkpoint: go on with `{command}`")
+
+
+@contextlib.contextmanager
+def open_training(
+    task: Task | str,
+    config: Config,
+    out: PathLike,
+    *,
+    resume: bool = False,
+    server: str | None = None,
+    slots: int,
+    workers: int = 1,
+) -> Iterator[TrainingRun]:
+    """Connects, then makes or reopens the run and locks it. A trainer's loop is:
+
+    for steps in rollout(run.environments, ...):
+        learn(steps)
+        if run.checkpoint_due:
+            run.checkpoint(arrays, state)
+            run.raise_if_stopping()
+    run.checkpoint(arrays, state)
+    """
+    task, out = find_task(task) if isinstance(task, str) else task, Path(out)
+    stored = {"task": task.name, "command": "train", **config.model_dump(mode="json")}
+    if (out / LOCK).exists():
+        with _locked(out):  # So that a live run is called live, rather than fit to resume.
+            pass
+    with contextlib.ExitStack() as stack:
+        stream = stack.enter_context(connect(server, workers=workers)).open(task, slots)
+        if not resume:
+            create_run(out, stored)
+        stack.enter_context(_locked(out))
+        restored, head = _restore(out)
+        point = resume_point(out, head)
+        log = stack.enter_context(LogWriter(out, task, "train", stored, stream.versions, point))
+        run = TrainingRun(out, stream, log, restored)
+        stack.enter_context(_on_stop_signal(run.stop))
+        yield run
+
+
+def _resumed_config(task: Task, kind: type[Config], out: Path, given: Mapping[str, Any]) -> Config:
+    if (trained := read_config(out)["task"]) != task.name:
+        raise UserError(f"{out} is a run of {trained}: resume it with `earthdog train {trained}`")
+    options = stored_options(out)
+    stored, asked = resolve_config(kind, options), resolve_config(kind, options, given)
+    for name, value in asked.model_dump(mode="json", include=set(given)).items():
+        if value != options.get(name):
+            raise UserError(
+                f"{out} was started with {name} = {options.get(name)}, not {value}: "
+                "leave the option out to resume, or train anew with another --out"
+            )
+    return stored
+
+
+def _restore(run: Path) -> tuple[Checkpoint | None, Head]:
+    for leftover in (run / CHECKPOINTS).glob(f".*{PARTIAL}.*"):
+        leftover.unlink()
+    if not (run / LATEST).exists():
+        return None, Head()
+    checkpoint = Checkpoint.load(run / LATEST)
+    place = checkpoint.state.pop("log")
+    return checkpoint, Head(place["position"], bytes.fromhex(place["hash"]), place["episodes"])
+
+
+@contextlib.contextmanager
+def _locked(run: Path) -> Iterator[None]:
+    """The system frees this lock when its process dies, however that happens."""
+    try:
+        lock = filelock.FileLock(run / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"{run} is being trained now: stop that, or choose another --out") from None
+    with lock:
+        yield
+
+
+@contextlib.contextmanager
+def _on_stop_signal(stop: Callable[[], None]) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM calls `stop`, and another Ctrl-C interrupts at once."""
+
+    def handle(*_: object) -> None:
+        stop()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                stack.callback(signal.signal, number, signal.signal(number, handle))
+        yield

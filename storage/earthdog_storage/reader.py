@@ -1,0 +1,159 @@
+"""Reading a run's log: episodes as numpy arrays, with no server."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypedDict, Unpack, get_args
+
+from earthdog_api.errors import UserError, unknown
+from earthdog_api.tasks import find_task
+from earthdog_storage.decoder import BrokenEpisode, decode_episode, decode_summary
+from earthdog_storage.episodes import Episode as Episode
+from earthdog_storage.episodes import Outcome, Summary
+from earthdog_storage.logfile import LogFile
+from earthdog_storage.rows import Kind, Row
+from earthdog_storage.run import PathLike, log_files, read_config
+
+PAGE_EPISODES = 64
+
+
+class DamagedLogWarning(UserWarning):
+    """Part of a log could not be read, and was left out."""
+
+
+class Filters(TypedDict, total=False):
+    """An episode must pass all that are given. None is the same as not given."""
+
+    purpose: str | None
+    domain: str | Sequence[str] | None
+    """The label of the episode's domain, or several labels."""
+    outcome: Outcome | None
+    min_return: float | None
+    max_return: float | None
+
+
+@dataclass(frozen=True)
+class Metrics:
+    step: int
+    values: dict[str, float]
+    unix_time_s: float
+
+
+class Log:
+    """A run's log as it stood when it was opened. It holds no file open between calls.
+
+    Episodes are numbered from 0 in order of starting, one writer's after another's. Whatever
+    cannot be read is left out, with a DamagedLogWarning and a line in `damage`.
+    """
+
+    def __init__(self, run: PathLike) -> None:
+        self.path = Path(run)
+        self.config: dict[str, Any] = read_config(run)
+        self.task = find_task(self.config["task"])
+        self.damage: list[str] = []
+        self.files = [LogFile(path, self._report) for path in log_files(run)]
+        for file in self.files:
+            for row in file.of_kind(Kind.WRITER_OPENED):
+                if (logged := row.event().writer_opened.task) != self.task.id:
+                    raise UserError(
+                        f"{file.path} holds {logged}, not {self.task.id}: "
+                        "read it with the release of earthdog that wrote it"
+                    )
+
+    def __len__(self) -> int:
+        return sum(file.head.episodes for file in self.files)
+
+    def episode(self, number: int) -> Episode:
+        """One episode. A negative number counts from the end."""
+        if not -len(self) <= number < len(self):
+            have = f"choose from 0 to {len(self) - 1}" if len(self) else "it has none yet"
+            raise UserError(f"{self.path} has no episode {number}: {have}")
+        number %= len(self)
+        for found in self._read(number, number + 1, steps=True):
+            assert isinstance(found, Episode)
+            return found
+        raise UserError(f"episode {number} is damaged: `earthdog log verify` says where")
+
+    def episodes(self, start: int = 0, **filters: Unpack[Filters]) -> Iterator[Episode]:
+        """Streams the episodes from number `start` on."""
+        for found in filter(Filter(**filters), self._read(start, len(self), steps=True)):
+            assert isinstance(found, Episode)
+            yield found
+
+    def summaries(self, start: int = 0, **filters: Unpack[Filters]) -> Iterator[Summary]:
+        """Like `episodes`, but much quicker, since it reads no steps."""
+        return filter(Filter(**filters), self._read(start, len(self), steps=False))
+
+    def metrics(self) -> Iterator[Metrics]:
+        for file in self.files:
+            for row in filter(file.stands, file.of_kind(Kind.METRICS_RECORDED)):
+                recorded = row.event().metrics_recorded
+                values = dict(sorted(recorded.values.items()))
+                yield Metrics(recorded.step, values, recorded.unix_time_s)
+
+    def versions(self) -> list[dict[str, str]]:
+        """The simulator's platform and libraries, each time that a writer was opened."""
+        opened = (row for file in self.files for row in file.of_kind(Kind.WRITER_OPENED))
+        return [dict(row.event().writer_opened.versions) for row in opened]
+
+    def _read(self, start: int, stop: int, steps: bool) -> Iterator[Summary]:
+        offset = 0
+        for file in self.files:
+            numbers = range(max(start - offset, 0), min(stop - offset, file.head.episodes))
+            for first in range(0, len(numbers), PAGE_EPISODES):
+                page = file.of_episodes(numbers[first : first + PAGE_EPISODES], steps)
+                for own, rows in page.items():
+                    try:
+                        yield self._decode(file, own, offset + own, rows, steps)
+                    except BrokenEpisode:
+                        file.report(f"episode {offset + own} cannot be read")
+            offset += file.head.episodes
+
+    def _decode(
+        self, file: LogFile, own: int, number: int, rows: list[Row], steps: bool
+    ) -> Summary:
+        ended = bool(rows) and rows[-1].kind == Kind.EPISODE_ENDED
+        if file.sealed and not ended:
+            raise BrokenEpisode
+        if ended and not steps:
+            return decode_summary(self.task, number, rows, file.blobs)
+        if not steps:
+            rows = file.of_episodes(range(own, own + 1), steps=True)[own]
+        return decode_episode(self.task, number, rows, file.blobs)
+
+    def _report(self, problem: str) -> None:
+        if problem not in self.damage:
+            self.damage.append(problem)
+            warnings.warn(problem, DamagedLogWarning, stacklevel=2)
+
+
+class Filter:
+    """Filters as a test of one episode."""
+
+    def __init__(self, **filters: Unpack[Filters]) -> None:
+        for name in filters.keys() - Filters.__annotations__:
+            raise unknown("filter", name, Filters.__annotations__)
+        self._purpose, self._outcome = filters.get("purpose"), filters.get("outcome")
+        if self._outcome and self._outcome not in get_args(Outcome):
+            raise unknown("outcome", self._outcome, get_args(Outcome))
+        domain, low, high = (filters.get(key) for key in ("domain", "min_return", "max_return"))
+        self._labels = {
+            label.lower() for label in ([domain] if isinstance(domain, str) else domain or ())
+        }
+        self._low = -math.inf if low is None else low
+        self._high = math.inf if high is None else high
+
+    def __call__(self, episode: Summary) -> bool:
+        return (
+            self._purpose in (None, episode.purpose)
+            and self._outcome in (None, episode.outcome)
+            and (not self._labels or episode.label.lower() in self._labels)
+            and self._low <= episode.total_reward <= self._high
+        )
+
+
+def open_log(run: PathLike) -> Log:
+    """The log of the run in a folder, which may be read-only or still being written."""
+    return Log(run)

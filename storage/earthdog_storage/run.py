@@ -1,0 +1,97 @@
+"""A run's folder: config.json, log/ and checkpoints/."""
+
+import contextlib
+import json
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from earthdog_api.errors import UserError
+
+PathLike = str | os.PathLike[str]
+
+CONFIG = "config.json"
+LOG = "log"
+CHECKPOINTS = "checkpoints"
+WRITERS = "writers.txt"
+"""Names each log file as it is made, so that a lost one is noticed."""
+PARTIAL = ".partial"
+
+
+def create_run(path: PathLike, config: Mapping[str, Any]) -> None:
+    """Makes a run in a new or empty folder. `config` has at least "task" and "command"."""
+    if not _create(Path(path), config):
+        fix = "add --resume, or choose" if config["command"] == "train" else "choose"
+        raise UserError(f"{path} already holds a run: {fix} another --out")
+
+
+def join_run(path: PathLike, config: Mapping[str, Any]) -> None:
+    """Makes a run, unless one of the same task is there. Several processes may call it at once."""
+    _create(Path(path), config)
+    if (task := read_config(path)["task"]) != config["task"]:
+        raise UserError(f"{path} holds a run of {task}: record {config['task']} in another folder")
+
+
+def read_config(path: PathLike) -> dict[str, Any]:
+    file = Path(path, CONFIG)
+    if not file.is_file():
+        cause = f"it has no {CONFIG}" if file.parent.is_dir() else "there is no such folder"
+        raise UserError(f"{path} is not a run ({cause}): give a folder that --out or record= made")
+    with contextlib.suppress(ValueError):
+        config = json.loads(file.read_bytes())
+        if isinstance(config, dict) and all(
+            type(config.get(k)) is str for k in ("task", "command")
+        ):
+            return config
+    raise UserError(f"{path} is not a run (earthdog did not write its {CONFIG} as it now is)")
+
+
+def log_files(path: PathLike) -> list[Path]:
+    """The log's files in the order they were made, with any that should be there and are not."""
+    listed = Path(path, WRITERS)
+    names = listed.read_text("ascii", "replace").split() if listed.exists() else []
+    found = [file.name for file in Path(path, LOG).glob("[!.]*.sqlite")]
+    return [Path(path, LOG, name) for name in sorted({Path(n).name for n in names + found})]
+
+
+def list_log_file(file: Path) -> None:
+    with (file.parent.parent / WRITERS).open("a", encoding="ascii") as listed:
+        listed.write(f"{file.name}\n")
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a file to write. It then takes `path`'s place whole, even across a power cut."""
+    partial = path.with_name(f".{secrets.token_hex(4)}{PARTIAL}{path.suffix}")
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Mapping[str, Any]) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(dict(value), indent=2, default=str) + "\n", "utf-8")
+
+
+def _create(path: Path, config: Mapping[str, Any]) -> bool:
+    """Whether a run was made, rather than found."""
+    if path.is_file():
+        raise UserError(f"{path} is a file: give a new or empty folder for the run")
+    path.mkdir(parents=True, exist_ok=True)
+    others = [entry for entry in path.iterdir() if PARTIAL not in entry.suffixes]
+    # The config is a run's first file, so looking for it second is safe against another process.
+    if (path / CONFIG).exists():
+        read_config(path)
+        return False
+    if others:
+        raise UserError(f"{path} holds other files: give a new or empty folder for the run")
+    write_json(path / CONFIG, config)
+    return True

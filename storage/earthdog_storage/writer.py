@@ -1,0 +1,180 @@
+"""Appending to a run's log."""
+
+import atexit
+import collections
+import contextlib
+import functools
+import json
+import secrets
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from earthdog_api import tables
+from earthdog_api.episodes import Outcomes, Slots, Spec
+from earthdog_api.errors import UserError
+from earthdog_api.tables import Table
+from earthdog_api.tasks import Task
+from earthdog_api.v1 import events_pb2 as pb
+from earthdog_storage import database
+from earthdog_storage.encoder import Encoder
+from earthdog_storage.episodes import Episode
+from earthdog_storage.rows import Head
+from earthdog_storage.run import LOG, PathLike, list_log_file, replacing
+
+Purpose = Literal["train", "eval", "collect", "plan", "record"]
+
+COMMIT_EVERY_S = 0.4
+OVERDUE_S = 0.7
+"""Callers wait for the disk rather than let a record go uncommitted for longer than this."""
+
+
+class LogWriter:
+    """Appends to a file of its own in a run's log.
+
+    Its methods only queue their arguments. A thread encodes and commits the queue, so that nothing
+    waits on a caller who has gone quiet, and Ctrl-C cannot land inside a commit.
+
+    `resume` is a file to go on with instead, and the head that it had at a checkpoint.
+    """
+
+    def __init__(
+        self,
+        run: PathLike,
+        task: Task,
+        purpose: Purpose,
+        config: Mapping[str, Any],
+        versions: Mapping[str, str],
+        resume: tuple[Path, Head] | None = None,
+    ) -> None:
+        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{purpose}-{secrets.token_hex(3)}.sqlite"
+        self.path = resume[0] if resume else Path(run, LOG, name)
+        self._encoder = Encoder(task, purpose)
+        self._queue: collections.deque[Callable[[], None]] = collections.deque()
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._failure: BaseException | None = None
+        self._committed = time.monotonic()
+
+        with self._writing():
+            if not resume:
+                self.path.parent.mkdir(exist_ok=True)
+                with replacing(self.path) as partial:
+                    database.create(partial, task)
+                list_log_file(self.path)
+            self._file = database.Appender(self.path)
+        opened = pb.WriterOpened(
+            task=task.id,
+            purpose=purpose,
+            config_json=json.dumps(dict(config), default=str),
+            versions=versions,
+            unix_time_s=time.time(),
+        )
+        self._add(pb.Event(writer_opened=opened))
+        if resume:
+            self._encoder.episodes = resume[1].episodes
+            self._add(pb.Event(run_resumed=pb.RunResumed(position=resume[1].position)))
+        self.sync()
+        self._thread = threading.Thread(target=self._keep_committing, name="log", daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
+
+    def start_episodes(self, slots: Slots, specs: Sequence[Spec | None], states: Table) -> None:
+        """An episode from a real machine has None for its spec."""
+        rows = np.arange(len(slots))
+        self._put(self._encoder.start, slots[rows], list(specs), tables.take(states, rows))
+
+    def record_steps(self, slots: Slots, actions: Table, outcomes: Outcomes) -> None:
+        # Copied, since the caller may go on to scale its rewards in place.
+        if len(rows := np.arange(len(slots))):
+            self._put(
+                self._encoder.step, slots[rows], tables.take(actions, rows), outcomes.take(rows)
+            )
+
+    def interrupt_episodes(self, slots: Slots) -> None:
+        if len(slots):
+            self._put(self._encoder.interrupt, slots.copy())
+
+    def continue_episodes(self, episodes: Iterable[Episode]) -> None:
+        """After a resume, makes these open episodes the ones that their slots' steps go to."""
+        for episode in episodes:
+            self._put(self._encoder.adopt, episode.slot, episode.number, episode.rewards.tolist())
+
+    def record_metrics(self, step: int, values: Mapping[str, float]) -> None:
+        numbers = {name: float(value) for name, value in values.items()}
+        metrics = pb.MetricsRecorded(step=int(step), values=numbers, unix_time_s=time.time())
+        self._add(pb.Event(metrics_recorded=metrics))
+
+    def record_checkpoint(self, head: Head) -> None:
+        self._add(pb.Event(checkpoint_saved=pb.CheckpointSaved(position=head.position)))
+
+    def sync(self) -> Head:
+        """Puts everything recorded so far on the disk, and returns the file's head."""
+        with self._lock, self._writing():
+            began = time.monotonic()
+            for _ in range(len(self._queue)):
+                self._queue.popleft()()
+            if entries := self._encoder.drain():
+                self._file.append(entries, self._encoder.episodes)
+            self._committed = began
+            return self._file.head
+
+    def close(self) -> None:
+        """Interrupts the open episodes and seals the file."""
+        atexit.unregister(self.close)
+        # A forked child inherits the writer without its thread, and must leave the file alone.
+        if not self._thread.is_alive():
+            return
+        self._closing.set()
+        self._thread.join()
+        with contextlib.closing(self._file):
+            self._queue.append(functools.partial(self._encoder.interrupt, slice(None)))
+            self.sync()
+            self._encoder.add(pb.Event(writer_closed=pb.WriterClosed()))
+            self.sync()
+        self._failure = UserError(f"{self.path} is closed: open a new writer")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _add(self, event: pb.Event) -> None:
+        self._put(self._encoder.add, event)
+
+    def _put(self, method: Callable[..., None], *arguments: Any) -> None:
+        if time.monotonic() - self._committed > OVERDUE_S:
+            with self._lock:
+                pass
+        if self._failure:
+            raise self._failure
+        self._queue.append(functools.partial(method, *arguments))
+
+    def _keep_committing(self) -> None:
+        with contextlib.suppress(BaseException):  # The caller gets it, from `_failure`.
+            while not self._closing.wait(self._committed + COMMIT_EVERY_S - time.monotonic()):
+                self.sync()
+        self._closing.wait()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        """After one failure nothing more is written, so the file is whole as far as it goes."""
+        if self._failure:
+            raise self._failure
+        try:
+            yield
+        except sqlite3.OperationalError as error:
+            self._failure = UserError(
+                f"cannot write {self.path} ({error}): make room on its disk; "
+                "the log is whole up to its last commit"
+            )
+            raise self._failure from None
+        except BaseException as error:
+            self._failure = error
+            raise
