@@ -20,6 +20,8 @@ _COMMANDS = {
     "plan": ("plan:plan", "Plan the digs for a surveyed site."),
     "serve": ("server:serve", "Run a simulator server."),
     "status": ("server:status", "Show a server's load."),
+    "certificate": ("server:certificate", "Make a shared server's TLS certificate."),
+    "token": ("server:token", "Make a token for one user of a shared server."),
 }
 
 app = cyclopts.App(

@@ -26,7 +26,7 @@ from earthdog_api.v1 import episode_pb2 as earthdog__api_dot_v1_dot_episode__pb2
 from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x65\x61rthdog_api/v1/simulator.proto\x12\x0f\x65\x61rthdog_api.v1\x1a\x1d\x65\x61rthdog_api/v1/episode.proto\x1a\x19google/protobuf/any.proto\"\x11\n\x0f\x44\x65scribeRequest\"\x95\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05tasks\x18\x01 \x03(\t\x12\x41\n\x08versions\x18\x02 \x03(\x0b\x32/.earthdog_api.v1.DescribeResponse.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x0f\n\rStatusRequest\"\x10\n\x0eStatusResponse\"\x8a\x02\n\x0fSimulateRequest\x12,\n\x04open\x18\x01 \x01(\x0b\x32\x1c.earthdog_api.v1.OpenRequestH\x00\x12.\n\x05reset\x18\x02 \x01(\x0b\x32\x1d.earthdog_api.v1.ResetRequestH\x00\x12,\n\x04step\x18\x03 \x01(\x0b\x32\x1c.earthdog_api.v1.StepRequestH\x00\x12.\n\x05probe\x18\x04 \x01(\x0b\x32\x1d.earthdog_api.v1.ProbeRequestH\x00\x12\x30\n\x06render\x18\x05 \x01(\x0b\x32\x1e.earthdog_api.v1.RenderRequestH\x00\x42\t\n\x07request\"\xb5\x02\n\x10SimulateResponse\x12-\n\x04open\x18\x01 \x01(\x0b\x32\x1d.earthdog_api.v1.OpenResponseH\x00\x12/\n\x05reset\x18\x02 \x01(\x0b\x32\x1e.earthdog_api.v1.ResetResponseH\x00\x12)\n\x04step\x18\x03 \x01(\x0b\x32\x19.earthdog_api.v1.OutcomesH\x00\x12*\n\x05probe\x18\x04 \x01(\x0b\x32\x19.earthdog_api.v1.OutcomesH\x00\x12\x31\n\x06render\x18\x05 \x01(\x0b\x32\x1f.earthdog_api.v1.RenderResponseH\x00\x12+\n\x07refusal\x18\x06 \x01(\x0b\x32\x18.earthdog_api.v1.RefusalH\x00\x42\n\n\x08response\"(\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"*\n\x0bOpenRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05slots\x18\x02 \x01(\r\"~\n\x0cOpenResponse\x12=\n\x08versions\x18\x01 \x03(\x0b\x32+.earthdog_api.v1.OpenResponse.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x0cResetRequest\x12\r\n\x05slots\x18\x01 \x03(\r\x12+\n\x05specs\x18\x02 \x03(\x0b\x32\x1c.earthdog_api.v1.EpisodeSpec\x12\x10\n\x08settings\x18\x03 \x03(\x0c\"5\n\rResetResponse\x12$\n\x06states\x18\x01 \x01(\x0b\x32\x14.google.protobuf.Any\"C\n\x0bStepRequest\x12\r\n\x05slots\x18\x01 \x03(\r\x12%\n\x07\x61\x63tions\x18\x02 \x01(\x0b\x32\x14.google.protobuf.Any\"k\n\x0cProbeRequest\x12\r\n\x05slots\x18\x01 \x03(\r\x12%\n\x07\x64omains\x18\x02 \x03(\x0b\x32\x14.google.protobuf.Any\x12%\n\x07\x61\x63tions\x18\x03 \x01(\x0b\x32\x14.google.protobuf.Any\"L\n\rRenderRequest\x12\x0c\n\x04slot\x18\x01 \x01(\r\x12\x0e\n\x06\x66rames\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\" \n\x0eRenderResponse\x12\x0e\n\x06\x66rames\x18\x01 \x03(\x0c\x32\x83\x02\n\x10SimulatorService\x12O\n\x08\x44\x65scribe\x12 .earthdog_api.v1.DescribeRequest\x1a!.earthdog_api.v1.DescribeResponse\x12I\n\x06Status\x12\x1e.earthdog_api.v1.StatusRequest\x1a\x1f.earthdog_api.v1.StatusResponse\x12S\n\x08Simulate\x12 .earthdog_api.v1.SimulateRequest\x1a!.earthdog_api.v1.SimulateResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x65\x61rthdog_api/v1/simulator.proto\x12\x0f\x65\x61rthdog_api.v1\x1a\x1d\x65\x61rthdog_api/v1/episode.proto\x1a\x19google/protobuf/any.proto\"\x11\n\x0f\x44\x65scribeRequest\"\xbe\x01\n\x10\x44\x65scribeResponse\x12\r\n\x05tasks\x18\x01 \x03(\t\x12\x41\n\x08versions\x18\x02 \x03(\x0b\x32/.earthdog_api.v1.DescribeResponse.VersionsEntry\x12\'\n\x06limits\x18\x03 \x01(\x0b\x32\x17.earthdog_api.v1.Limits\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xa2\x01\n\x06Limits\x12\r\n\x05slots\x18\x01 \x01(\r\x12\x0f\n\x07streams\x18\x02 \x01(\r\x12\x19\n\x11streams_per_token\x18\x03 \x01(\r\x12\x12\n\ncandidates\x18\x04 \x01(\r\x12\x0e\n\x06\x66rames\x18\x05 \x01(\r\x12\x12\n\nframe_side\x18\x06 \x01(\r\x12\x0e\n\x06pixels\x18\x07 \x01(\r\x12\x15\n\rrequest_bytes\x18\x08 \x01(\r\"\x0f\n\rStatusRequest\"\xf2\x01\n\x0eStatusResponse\x12\x10\n\x08uptime_s\x18\x01 \x01(\x01\x12\x0f\n\x07workers\x18\x02 \x01(\r\x12\x18\n\x10workers_replaced\x18\x03 \x01(\r\x12#\n\x04load\x18\x04 \x01(\x0b\x32\x15.earthdog_api.v1.Load\x12\x39\n\x05users\x18\x05 \x03(\x0b\x32*.earthdog_api.v1.StatusResponse.UsersEntry\x1a\x43\n\nUsersEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.earthdog_api.v1.Load:\x02\x38\x01\"V\n\x04Load\x12\x0f\n\x07streams\x18\x01 \x01(\r\x12\x14\n\x0c\x65nvironments\x18\x02 \x01(\r\x12\x18\n\x10max_environments\x18\x03 \x01(\r\x12\r\n\x05steps\x18\x04 \x01(\x04\"\x8a\x02\n\x0fSimulateRequest\x12,\n\x04open\x18\x01 \x01(\x0b\x32\x1c.earthdog_api.v1.OpenRequestH\x00\x12.\n\x05reset\x18\x02 \x01(\x0b\x32\x1d.earthdog_api.v1.ResetRequestH\x00\x12,\n\x04step\x18\x03 \x01(\x0b\x32\x1c.earthdog_api.v1.StepRequestH\x00\x12.\n\x05probe\x18\x04 \x01(\x0b\x32\x1d.earthdog_api.v1.ProbeRequestH\x00\x12\x30\n\x06render\x18\x05 \x01(\x0b\x32\x1e.earthdog_api.v1.RenderRequestH\x00\x42\t\n\x07request\"\xb5\x02\n\x10SimulateResponse\x12-\n\x04open\x18\x01 \x01(\x0b\x32\x1d.earthdog_api.v1.OpenResponseH\x00\x12/\n\x05reset\x18\x02 \x01(\x0b\x32\x1e.earthdog_api.v1.ResetResponseH\x00\x12)\n\x04step\x18\x03 \x01(\x0b\x32\x19.earthdog_api.v1.OutcomesH\x00\x12*\n\x05probe\x18\x04 \x01(\x0b\x32\x19.earthdog_api.v1.OutcomesH\x00\x12\x31\n\x06render\x18\x05 \x01(\x0b\x32\x1f.earthdog_api.v1.RenderResponseH\x00\x12+\n\x07refusal\x18\x06 \x01(\x0b\x32\x18.earthdog_api.v1.RefusalH\x00\x42\n\n\x08response\"(\n\x07Refusal\x12\x0c\n\x04\x63ode\x18\x01 \x01(\r\x12\x0f\n\x07message\x18\x02 \x01(\t\"A\n\x0bOpenRequest\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\r\n\x05slots\x18\x02 \x01(\r\x12\x15\n\rschema_sha256\x18\x03 \x01(\x0c\"~\n\x0cOpenResponse\x12=\n\x08versions\x18\x01 \x03(\x0b\x32+.earthdog_api.v1.OpenResponse.VersionsEntry\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x0cResetRequest\x12\r\n\x05slots\x18\x01 \x03(\r\x12+\n\x05specs\x18\x02 \x03(\x0b\x32\x1c.earthdog_api.v1.EpisodeSpec\x12\x10\n\x08settings\x18\x03 \x03(\x0c\"5\n\rResetResponse\x12$\n\x06states\x18\x01 \x01(\x0b\x32\x14.google.protobuf.Any\"C\n\x0bStepRequest\x12\r\n\x05slots\x18\x01 \x03(\r\x12%\n\x07\x61\x63tions\x18\x02 \x01(\x0b\x32\x14.google.protobuf.Any\"k\n\x0cProbeRequest\x12\r\n\x05slots\x18\x01 \x03(\r\x12%\n\x07\x64omains\x18\x02 \x03(\x0b\x32\x14.google.protobuf.Any\x12%\n\x07\x61\x63tions\x18\x03 \x01(\x0b\x32\x14.google.protobuf.Any\"L\n\rRenderRequest\x12\x0c\n\x04slot\x18\x01 \x01(\r\x12\x0e\n\x06\x66rames\x18\x02 \x01(\r\x12\r\n\x05width\x18\x03 \x01(\r\x12\x0e\n\x06height\x18\x04 \x01(\r\" \n\x0eRenderResponse\x12\x0e\n\x06\x66rames\x18\x01 \x03(\x0c\x32\x83\x02\n\x10SimulatorService\x12O\n\x08\x44\x65scribe\x12 .earthdog_api.v1.DescribeRequest\x1a!.earthdog_api.v1.DescribeResponse\x12I\n\x06Status\x12\x1e.earthdog_api.v1.StatusRequest\x1a\x1f.earthdog_api.v1.StatusResponse\x12S\n\x08Simulate\x12 .earthdog_api.v1.SimulateRequest\x1a!.earthdog_api.v1.SimulateResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,42 +35,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DESCRIBERESPONSE_VERSIONSENTRY']._loaded_options = None
   _globals['_DESCRIBERESPONSE_VERSIONSENTRY']._serialized_options = b'8\001'
+  _globals['_STATUSRESPONSE_USERSENTRY']._loaded_options = None
+  _globals['_STATUSRESPONSE_USERSENTRY']._serialized_options = b'8\001'
   _globals['_OPENRESPONSE_VERSIONSENTRY']._loaded_options = None
   _globals['_OPENRESPONSE_VERSIONSENTRY']._serialized_options = b'8\001'
   _globals['_DESCRIBEREQUEST']._serialized_start=110
   _globals['_DESCRIBEREQUEST']._serialized_end=127
   _globals['_DESCRIBERESPONSE']._serialized_start=130
-  _globals['_DESCRIBERESPONSE']._serialized_end=279
-  _globals['_DESCRIBERESPONSE_VERSIONSENTRY']._serialized_start=232
-  _globals['_DESCRIBERESPONSE_VERSIONSENTRY']._serialized_end=279
-  _globals['_STATUSREQUEST']._serialized_start=281
-  _globals['_STATUSREQUEST']._serialized_end=296
-  _globals['_STATUSRESPONSE']._serialized_start=298
-  _globals['_STATUSRESPONSE']._serialized_end=314
-  _globals['_SIMULATEREQUEST']._serialized_start=317
-  _globals['_SIMULATEREQUEST']._serialized_end=583
-  _globals['_SIMULATERESPONSE']._serialized_start=586
-  _globals['_SIMULATERESPONSE']._serialized_end=895
-  _globals['_REFUSAL']._serialized_start=897
-  _globals['_REFUSAL']._serialized_end=937
-  _globals['_OPENREQUEST']._serialized_start=939
-  _globals['_OPENREQUEST']._serialized_end=981
-  _globals['_OPENRESPONSE']._serialized_start=983
-  _globals['_OPENRESPONSE']._serialized_end=1109
-  _globals['_OPENRESPONSE_VERSIONSENTRY']._serialized_start=232
-  _globals['_OPENRESPONSE_VERSIONSENTRY']._serialized_end=279
-  _globals['_RESETREQUEST']._serialized_start=1111
-  _globals['_RESETREQUEST']._serialized_end=1203
-  _globals['_RESETRESPONSE']._serialized_start=1205
-  _globals['_RESETRESPONSE']._serialized_end=1258
-  _globals['_STEPREQUEST']._serialized_start=1260
-  _globals['_STEPREQUEST']._serialized_end=1327
-  _globals['_PROBEREQUEST']._serialized_start=1329
-  _globals['_PROBEREQUEST']._serialized_end=1436
-  _globals['_RENDERREQUEST']._serialized_start=1438
-  _globals['_RENDERREQUEST']._serialized_end=1514
-  _globals['_RENDERRESPONSE']._serialized_start=1516
-  _globals['_RENDERRESPONSE']._serialized_end=1548
-  _globals['_SIMULATORSERVICE']._serialized_start=1551
-  _globals['_SIMULATORSERVICE']._serialized_end=1810
+  _globals['_DESCRIBERESPONSE']._serialized_end=320
+  _globals['_DESCRIBERESPONSE_VERSIONSENTRY']._serialized_start=273
+  _globals['_DESCRIBERESPONSE_VERSIONSENTRY']._serialized_end=320
+  _globals['_LIMITS']._serialized_start=323
+  _globals['_LIMITS']._serialized_end=485
+  _globals['_STATUSREQUEST']._serialized_start=487
+  _globals['_STATUSREQUEST']._serialized_end=502
+  _globals['_STATUSRESPONSE']._serialized_start=505
+  _globals['_STATUSRESPONSE']._serialized_end=747
+  _globals['_STATUSRESPONSE_USERSENTRY']._serialized_start=680
+  _globals['_STATUSRESPONSE_USERSENTRY']._serialized_end=747
+  _globals['_LOAD']._serialized_start=749
+  _globals['_LOAD']._serialized_end=835
+  _globals['_SIMULATEREQUEST']._serialized_start=838
+  _globals['_SIMULATEREQUEST']._serialized_end=1104
+  _globals['_SIMULATERESPONSE']._serialized_start=1107
+  _globals['_SIMULATERESPONSE']._serialized_end=1416
+  _globals['_REFUSAL']._serialized_start=1418
+  _globals['_REFUSAL']._serialized_end=1458
+  _globals['_OPENREQUEST']._serialized_start=1460
+  _globals['_OPENREQUEST']._serialized_end=1525
+  _globals['_OPENRESPONSE']._serialized_start=1527
+  _globals['_OPENRESPONSE']._serialized_end=1653
+  _globals['_OPENRESPONSE_VERSIONSENTRY']._serialized_start=273
+  _globals['_OPENRESPONSE_VERSIONSENTRY']._serialized_end=320
+  _globals['_RESETREQUEST']._serialized_start=1655
+  _globals['_RESETREQUEST']._serialized_end=1747
+  _globals['_RESETRESPONSE']._serialized_start=1749
+  _globals['_RESETRESPONSE']._serialized_end=1802
+  _globals['_STEPREQUEST']._serialized_start=1804
+  _globals['_STEPREQUEST']._serialized_end=1871
+  _globals['_PROBEREQUEST']._serialized_start=1873
+  _globals['_PROBEREQUEST']._serialized_end=1980
+  _globals['_RENDERREQUEST']._serialized_start=1982
+  _globals['_RENDERREQUEST']._serialized_end=2058
+  _globals['_RENDERRESPONSE']._serialized_start=2060
+  _globals['_RENDERRESPONSE']._serialized_end=2092
+  _globals['_SIMULATORSERVICE']._serialized_start=2095
+  _globals['_SIMULATORSERVICE']._serialized_end=2354
 # @@protoc_insertion_point(module_scope)

@@ -3,6 +3,14 @@
 isort:skip_file
 The simulator service. It keeps no state beyond a live stream: a client that loses one opens
 another and replays the actions of its open episodes.
+
+Where the server has tokens, every call but the health check needs the metadata
+`authorization: Bearer TOKEN`. A call that fails ends with one of these codes:
+
+  UNAUTHENTICATED      the token is missing or unknown
+  RESOURCE_EXHAUSTED   too many streams, or a request over `Limits.request_bytes`
+  UNAVAILABLE          the server is stopping, or a worker died: open another stream and replay
+  INTERNAL             a fault in the simulator, or bytes that are not a request
 """
 
 import builtins
@@ -48,6 +56,7 @@ class DescribeResponse(google.protobuf.message.Message):
 
     TASKS_FIELD_NUMBER: builtins.int
     VERSIONS_FIELD_NUMBER: builtins.int
+    LIMITS_FIELD_NUMBER: builtins.int
     @property
     def tasks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """Such as "Excavation-v0"."""
@@ -56,15 +65,62 @@ class DescribeResponse(google.protobuf.message.Message):
     def versions(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The platform and libraries, for which episodes repeat bit for bit."""
 
+    @property
+    def limits(self) -> global___Limits: ...
     def __init__(
         self,
         *,
         tasks: collections.abc.Iterable[builtins.str] | None = ...,
         versions: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        limits: global___Limits | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["tasks", b"tasks", "versions", b"versions"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["limits", b"limits"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["limits", b"limits", "tasks", b"tasks", "versions", b"versions"]) -> None: ...
 
 global___DescribeResponse = DescribeResponse
+
+@typing.final
+class Limits(google.protobuf.message.Message):
+    """The most that a client may ask for. Anything more is refused with RESOURCE_EXHAUSTED."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SLOTS_FIELD_NUMBER: builtins.int
+    STREAMS_FIELD_NUMBER: builtins.int
+    STREAMS_PER_TOKEN_FIELD_NUMBER: builtins.int
+    CANDIDATES_FIELD_NUMBER: builtins.int
+    FRAMES_FIELD_NUMBER: builtins.int
+    FRAME_SIDE_FIELD_NUMBER: builtins.int
+    PIXELS_FIELD_NUMBER: builtins.int
+    REQUEST_BYTES_FIELD_NUMBER: builtins.int
+    slots: builtins.int
+    """Environments in one stream."""
+    streams: builtins.int
+    """Streams open at once, in all and under one token."""
+    streams_per_token: builtins.int
+    candidates: builtins.int
+    """Candidates in one probe, over all its slots."""
+    frames: builtins.int
+    """Frames in one render, the pixels along a frame's side, and the pixels in all its frames."""
+    frame_side: builtins.int
+    pixels: builtins.int
+    request_bytes: builtins.int
+    """The size of one serialised request."""
+    def __init__(
+        self,
+        *,
+        slots: builtins.int = ...,
+        streams: builtins.int = ...,
+        streams_per_token: builtins.int = ...,
+        candidates: builtins.int = ...,
+        frames: builtins.int = ...,
+        frame_side: builtins.int = ...,
+        pixels: builtins.int = ...,
+        request_bytes: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["candidates", b"candidates", "frame_side", b"frame_side", "frames", b"frames", "pixels", b"pixels", "request_bytes", b"request_bytes", "slots", b"slots", "streams", b"streams", "streams_per_token", b"streams_per_token"]) -> None: ...
+
+global___Limits = Limits
 
 @typing.final
 class StatusRequest(google.protobuf.message.Message):
@@ -80,11 +136,80 @@ global___StatusRequest = StatusRequest
 class StatusResponse(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class UsersEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        @property
+        def value(self) -> global___Load: ...
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: global___Load | None = ...,
+        ) -> None: ...
+        def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    UPTIME_S_FIELD_NUMBER: builtins.int
+    WORKERS_FIELD_NUMBER: builtins.int
+    WORKERS_REPLACED_FIELD_NUMBER: builtins.int
+    LOAD_FIELD_NUMBER: builtins.int
+    USERS_FIELD_NUMBER: builtins.int
+    uptime_s: builtins.float
+    workers: builtins.int
+    workers_replaced: builtins.int
+    """How many workers have died and been replaced."""
+    @property
+    def load(self) -> global___Load:
+        """The whole server's."""
+
+    @property
+    def users(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Load]:
+        """Each token's, by its name."""
+
     def __init__(
         self,
+        *,
+        uptime_s: builtins.float = ...,
+        workers: builtins.int = ...,
+        workers_replaced: builtins.int = ...,
+        load: global___Load | None = ...,
+        users: collections.abc.Mapping[builtins.str, global___Load] | None = ...,
     ) -> None: ...
+    def HasField(self, field_name: typing.Literal["load", b"load"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["load", b"load", "uptime_s", b"uptime_s", "users", b"users", "workers", b"workers", "workers_replaced", b"workers_replaced"]) -> None: ...
 
 global___StatusResponse = StatusResponse
+
+@typing.final
+class Load(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STREAMS_FIELD_NUMBER: builtins.int
+    ENVIRONMENTS_FIELD_NUMBER: builtins.int
+    MAX_ENVIRONMENTS_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    streams: builtins.int
+    environments: builtins.int
+    """The slots of those streams, and the most that there may be."""
+    max_environments: builtins.int
+    steps: builtins.int
+    """Actions taken since the server started."""
+    def __init__(
+        self,
+        *,
+        streams: builtins.int = ...,
+        environments: builtins.int = ...,
+        max_environments: builtins.int = ...,
+        steps: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["environments", b"environments", "max_environments", b"max_environments", "steps", b"steps", "streams", b"streams"]) -> None: ...
+
+global___Load = Load
 
 @typing.final
 class SimulateRequest(google.protobuf.message.Message):
@@ -171,7 +296,13 @@ class Refusal(google.protobuf.message.Message):
     CODE_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
     code: builtins.int
-    """A standard gRPC status code."""
+    """A standard gRPC status code:
+
+      INVALID_ARGUMENT     a field is missing, malformed, not finite or out of its range
+      NOT_FOUND            the server has no such task
+      FAILED_PRECONDITION  the request is out of order, or the two sides' protos differ
+      RESOURCE_EXHAUSTED   it is past one of the `Limits`, or past the cap on environments
+    """
     message: builtins.str
     """One line that names the field."""
     def __init__(
@@ -190,17 +321,23 @@ class OpenRequest(google.protobuf.message.Message):
 
     TASK_FIELD_NUMBER: builtins.int
     SLOTS_FIELD_NUMBER: builtins.int
+    SCHEMA_SHA256_FIELD_NUMBER: builtins.int
     task: builtins.str
     """Such as "Excavation-v0"."""
     slots: builtins.int
     """How many environments the stream holds. They are numbered from 0."""
+    schema_sha256: builtins.bytes
+    """The SHA-256 of the task's serialised FileDescriptorProto, as the client has it. If it is given,
+    the server's must be the same, so that no field is silently ignored.
+    """
     def __init__(
         self,
         *,
         task: builtins.str = ...,
         slots: builtins.int = ...,
+        schema_sha256: builtins.bytes = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["slots", b"slots", "task", b"task"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["schema_sha256", b"schema_sha256", "slots", b"slots", "task", b"task"]) -> None: ...
 
 global___OpenRequest = OpenRequest
 

@@ -3,6 +3,14 @@
 isort:skip_file
 The simulator service. It keeps no state beyond a live stream: a client that loses one opens
 another and replays the actions of its open episodes.
+
+Where the server has tokens, every call but the health check needs the metadata
+`authorization: Bearer TOKEN`. A call that fails ends with one of these codes:
+
+  UNAUTHENTICATED      the token is missing or unknown
+  RESOURCE_EXHAUSTED   too many streams, or a request over `Limits.request_bytes`
+  UNAVAILABLE          the server is stopping, or a worker died: open another stream and replay
+  INTERNAL             a fault in the simulator, or bytes that are not a request
 """
 
 import abc

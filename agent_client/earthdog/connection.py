@@ -1,0 +1,78 @@
+"""A server to open streams on: the one that the user names, or else a private one."""
+
+import os
+import weakref
+from collections.abc import Callable
+from typing import Any, Self
+
+from earthdog.endpoint import Endpoint
+from earthdog.launcher import PrivateServer
+from earthdog.stream import Stream as Stream
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import Task
+from earthdog_api.v1.simulator_pb2 import Load
+
+PATIENCE_S = 60
+"""How long a stream tries to win back a lost server, unless EARTHDOG_RECONNECT_S says."""
+
+
+class Connection:
+    """Closing it closes its streams, and ends its private server."""
+
+    def __init__(self, server: str | None, workers: int) -> None:
+        self._patience_s = _patience_s()
+        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+        self.private: PrivateServer | None = None
+        self._locate: Callable[[], Endpoint]
+        if server:
+            endpoint = Endpoint.from_environment(server)
+            endpoint.status()  # A server that was never there is not worth waiting for.
+            self._locate = lambda: endpoint
+        else:
+            self.private = PrivateServer(workers)
+            self._locate = self.private.endpoint
+
+    def open(self, task: Task, slots: int) -> Stream:
+        stream = Stream(self._locate, task, slots, self._patience_s)
+        self._streams.add(stream)
+        return stream
+
+    def close(self) -> None:
+        for stream in list(self._streams):
+            stream.close()
+        if self.private:
+            self.private.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def connect(server: str | None = None, workers: int = 1) -> Connection:
+    """Reaches HOST:PORT, or EARTHDOG_SERVER, or else starts a private server with `workers`."""
+    return Connection(server or os.environ.get("EARTHDOG_SERVER"), workers)
+
+
+def server_status(server: str) -> dict[str, Any]:
+    """A server's load, in all and for each token."""
+    status = Endpoint.from_environment(server).status()
+
+    def figures(load: Load) -> dict[str, int]:
+        return {field.name: getattr(load, field.name) for field in load.DESCRIPTOR.fields}
+
+    return {
+        "uptime_s": round(status.uptime_s),
+        "workers": status.workers,
+        "workers_replaced": status.workers_replaced,
+        **figures(status.load),
+        "users": {name: figures(load) for name, load in sorted(status.users.items())},
+    }
+
+
+def _patience_s() -> float:
+    text = os.environ.get("EARTHDOG_RECONNECT_S") or str(PATIENCE_S)
+    if not text.replace(".", "", 1).isdecimal():
+        raise UserError(f"EARTHDOG_RECONNECT_S is {text!r}: give a number of seconds")
+    return float(text)

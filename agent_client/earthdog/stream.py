@@ -1,0 +1,143 @@
+"""A batch of environments on a server, which outlives the loss of that server."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earthdog.endpoint import Call, Endpoint, Refused, ServerLost
+from earthdog.history import History
+from earthdog_api import tables
+from earthdog_api.episodes import Outcomes, Slots, Spec, pack_domain
+from earthdog_api.errors import UserError
+from earthdog_api.service import LIMITS, schema_hash
+from earthdog_api.tables import Table
+from earthdog_api.tasks import Domain, Task
+from earthdog_api.v1 import simulator_pb2 as messages
+from earthdog_api.v1.simulator_pb2 import SimulateRequest, SimulateResponse
+
+T = TypeVar("T")
+
+
+class Stream:
+    """The requests of simulator.proto, for one thread at a time.
+
+    When the server is lost, it opens another call, replays each slot's episode and asks again.
+    """
+
+    def __init__(
+        self, locate: Callable[[], Endpoint], task: Task, slots: int, patience_s: float
+    ) -> None:
+        if not 1 <= slots <= LIMITS.slots:
+            raise UserError(f"{slots} environments is past the limit: ask for 1 to {LIMITS.slots}")
+        self.task, self.slots = task, slots
+        self.versions: dict[str, str] = {}
+        """The server's platform and libraries."""
+        self.recoveries = 0
+        self._locate, self._patience_s = locate, patience_s
+        self._history = History(task, slots)
+        self._call: Call | None = None
+        self._closed = False
+        self._persist(self._connected)
+
+    def reset(self, slots: Slots, specs: Sequence[Spec]) -> Table:
+        response = self._send(self._reset_request(slots, specs))
+        self._history.start(slots, specs)
+        return tables.unpack_table(self.task.states_type, response.reset.states)
+
+    def step(self, slots: Slots, actions: Table) -> Outcomes:
+        response = self._send(self._step_request(slots, actions))
+        self._history.append(slots, actions)
+        return Outcomes.from_proto(self.task, response.step)
+
+    def probe(self, slots: Slots, domains: Sequence[Domain], actions: Table) -> Outcomes:
+        probe = messages.ProbeRequest(
+            slots=slots.tolist(),
+            domains=[pack_domain(self.task, domain) for domain in domains],
+            actions=tables.pack_table(self.task.actions_type, actions),
+        )
+        return Outcomes.from_proto(self.task, self._send(SimulateRequest(probe=probe)).probe)
+
+    def render(self, slot: int, frames: int, width: int, height: int) -> NDArray[np.uint8]:
+        render = messages.RenderRequest(slot=slot, frames=frames, width=width, height=height)
+        pixels = bytearray().join(self._send(SimulateRequest(render=render)).render.frames)
+        return np.frombuffer(pixels, np.uint8).reshape(frames, height, width, 3)
+
+    def close(self) -> None:
+        self._closed = True
+        if self._call and self._call.is_open:
+            self._call.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _reset_request(self, slots: Slots, specs: Sequence[Spec]) -> SimulateRequest:
+        reset = messages.ResetRequest(
+            slots=slots.tolist(),
+            specs=[spec.to_proto(self.task) for spec in specs],
+            settings={spec.settings for spec in specs} - {b""},
+        )
+        return SimulateRequest(reset=reset)
+
+    def _step_request(self, slots: Slots, actions: Table) -> SimulateRequest:
+        packed = tables.pack_table(self.task.actions_type, actions)
+        return SimulateRequest(step=messages.StepRequest(slots=slots.tolist(), actions=packed))
+
+    def _send(self, request: SimulateRequest) -> SimulateResponse:
+        return self._persist(lambda: self._connected().send(request))
+
+    def _persist(self, attempt: Callable[[], T]) -> T:
+        deadline, pause = None, 0.02
+        while True:
+            try:
+                return attempt()
+            except ServerLost as error:
+                deadline = deadline or time.monotonic() + self._patience_s
+                if time.monotonic() >= deadline:
+                    raise ServerLost(
+                        f"lost the server, and gave up after {self._patience_s:g} s ({error}): "
+                        "once it is back, a training run goes on with --resume"
+                    ) from None
+            time.sleep(pause)
+            pause = min(2 * pause, 1)
+
+    def _connected(self) -> Call:
+        if self._closed:
+            raise UserError("this stream is closed: open another")
+        if not (self._call and self._call.is_open):
+            call = Call(self._locate())
+            try:
+                self._open(call)
+            except BaseException:
+                call.abandon()
+                raise
+            self.recoveries += self._call is not None
+            self._call = call
+        return self._call
+
+    def _open(self, call: Call) -> None:
+        opening = messages.OpenRequest(
+            task=self.task.id, slots=self.slots, schema_sha256=schema_hash(self.task)
+        )
+        try:
+            versions = dict(call.send(SimulateRequest(open=opening)).open.versions)
+        except Refused as error:
+            # Until the server notices that the old call is dead, that call holds our slots.
+            if self._call and error.code.name == "RESOURCE_EXHAUSTED":
+                raise ServerLost(str(error)) from None
+            raise
+        if self._call and (changed := dict(versions.items() - self.versions.items())):
+            raise UserError(
+                f"the server came back with other versions, {changed}, so open episodes might "
+                "not repeat: start again, or go on with --resume"
+            )
+        self.versions = versions
+        for slots, specs in self._history.resets():
+            call.send(self._reset_request(slots, specs))
+        for slots, actions in self._history.steps():
+            call.send(self._step_request(slots, actions))

@@ -1,0 +1,107 @@
+"""One stream's environments. Every request is checked in full before the simulator sees it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from google.protobuf import any_pb2
+
+from earthdog_api import fields, tables
+from earthdog_api.episodes import Slots, Spec, settings_hash, unpack_domain
+from earthdog_api.errors import UserError
+from earthdog_api.service import LIMITS
+from earthdog_api.tables import Table
+from earthdog_api.tasks import Domain, Task
+from earthdog_api.v1 import episode_pb2, simulator_pb2
+from earthdog_server.refusals import check_limit, out_of_order
+from earthdog_server.simulator import BatchSimulator
+
+
+class Batch:
+    def __init__(self, task: Task, simulator: BatchSimulator) -> None:
+        self._task, self._simulator = task, simulator
+        self._started: set[int] = set()
+        self._running: set[int] = set()
+        self._good_settings: set[bytes] = set()
+
+    def reset(self, request: simulator_pb2.ResetRequest) -> simulator_pb2.ResetResponse:
+        slots = self._slots(request.slots)
+        _check_count("specs", len(request.specs), len(slots))
+        if len(request.settings) > len(slots):
+            raise UserError("settings has more entries than specs: send only those in use")
+        settings = {settings_hash(each): each for each in request.settings}
+        if not all(spec.HasField("seed") and spec.HasField("domain") for spec in request.specs):
+            raise UserError("specs has one without a seed or a domain: give both")
+        specs = [Spec.from_proto(self._task, spec, settings) for spec in request.specs]
+        self._check_domains([spec.domain for spec in specs])
+        self._check_settings(settings)
+
+        states = self._simulator.reset(slots, specs)
+        self._started.update(slots.tolist())
+        self._running.update(slots.tolist())
+        return simulator_pb2.ResetResponse(states=tables.pack_table(self._task.states_type, states))
+
+    def step(self, request: simulator_pb2.StepRequest) -> episode_pb2.Outcomes:
+        slots = self._slots(request.slots, among=self._running)
+        outcomes = self._simulator.step(slots, self._actions(request.actions, len(slots)))
+        self._running.difference_update(slots[outcomes.ended].tolist())
+        return outcomes.to_proto(self._task)
+
+    def probe(self, request: simulator_pb2.ProbeRequest) -> episode_pb2.Outcomes:
+        slots = self._slots(request.slots, among=self._running)
+        _check_count("domains", len(request.domains), len(slots))
+        domains = [unpack_domain(self._task, domain) for domain in request.domains]
+        self._check_domains(domains)
+        message = tables.unpack(self._task.actions_type, request.actions)
+        candidates = len(getattr(message, self._task.action_fields[0].name))
+        check_limit("the number of candidate actions", candidates, LIMITS.candidates)
+        if candidates % len(slots):
+            raise UserError(f"actions has {candidates} rows: give every slot the same number")
+        actions = self._actions(request.actions, candidates)
+        return self._simulator.probe(slots, domains, actions).to_proto(self._task)
+
+    def render(self, request: simulator_pb2.RenderRequest) -> simulator_pb2.RenderResponse:
+        frames, width, height = request.frames, request.width, request.height
+        self._slots([request.slot], among=self._started)
+        check_limit("frames", frames, LIMITS.frames)
+        check_limit("width", width, LIMITS.frame_side)
+        check_limit("height", height, LIMITS.frame_side)
+        check_limit("frames x width x height", frames * width * height, LIMITS.pixels)
+        pictures = self._simulator.render(request.slot, frames, width, height)
+        return simulator_pb2.RenderResponse(frames=[picture.tobytes() for picture in pictures])
+
+    def _slots(self, given: Sequence[int], among: set[int] | None = None) -> Slots:
+        size = self._simulator.size
+        if not 0 < len(given) <= size:
+            raise UserError(f"slots has {len(given)} entries: give from 1 to {size}")
+        slots = list(given)
+        distinct = set(slots)
+        if len(distinct) < len(slots):
+            raise UserError("slots names a slot twice: name each once")
+        if max(slots) >= size:
+            raise UserError(f"slot {max(slots)} is not in this stream: use 0 to {size - 1}")
+        if among is not None and not distinct <= among:
+            raise out_of_order(f"slot {min(distinct - among)} has no running episode: reset it")
+        return np.array(slots, np.intp)
+
+    def _actions(self, packed: any_pb2.Any, rows: int) -> Table:
+        actions = tables.unpack_table(self._task.actions_type, packed)
+        for field in self._task.action_fields:
+            _check_count(f"actions.{field.name}", len(actions.get(field.name, ())), rows)
+            fields.check_values(field, actions[field.name])
+        return actions
+
+    def _check_domains(self, domains: Sequence[Domain]) -> None:
+        for field in self._task.parameters:
+            fields.check_values(field, [domain[field.name] for domain in domains])
+
+    def _check_settings(self, settings: dict[bytes, bytes]) -> None:
+        # Remembering only the last request's keeps memory flat, and nearly always suffices.
+        for digest in settings.keys() - self._good_settings:
+            fields.check_message(tables.parse(self._task.settings_type, settings[digest]))
+            self._simulator.check_settings(settings[digest])
+        self._good_settings = set(settings)
+
+
+def _check_count(field: str, count: int, wanted: int) -> None:
+    if count != wanted:
+        raise UserError(f"{field} has {count} entries: it must have {wanted}")
