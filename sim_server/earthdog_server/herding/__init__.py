@@ -1,0 +1,1 @@
+"""The sheepdog task: two wheeled robots, a walled field and a cage."""
