@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from earthdog.envs.registration import register_environments
+
 if TYPE_CHECKING:
     from earthdog.domains import describe as describe
     from earthdog.evaluation import collect as collect
@@ -34,3 +36,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted(_HOMES)
+
+
+register_environments()

@@ -9,6 +9,7 @@ os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 import contextlib
 import queue
 import re
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -129,11 +130,16 @@ class Call:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._channel = endpoint, endpoint.channel()
-        self.is_open = True
         self._requests: queue.SimpleQueue[messages.SimulateRequest | None] = queue.SimpleQueue()
         stub = SimulatorServiceStub(self._channel)
         requests: Iterator[Any] = iter(self._requests.get, None)
         self._responses = stub.Simulate(requests, metadata=endpoint.metadata)
+        # Frees the server's slots even if the caller only drops its last reference.
+        self._end_requests = weakref.finalize(self, self._requests.put, None)
+
+    @property
+    def is_open(self) -> bool:
+        return self._end_requests.alive
 
     def send(self, request: messages.SimulateRequest) -> messages.SimulateResponse:
         if (size := request.ByteSize()) > LIMITS.request_bytes:
@@ -157,12 +163,11 @@ class Call:
 
     def close(self) -> None:
         """Ends the call, and gives the server a moment to free its slots."""
-        self._requests.put(None)
+        self._end_requests()
         with contextlib.suppress(grpc.FutureTimeoutError, grpc.FutureCancelledError):
             self._responses.exception(timeout=2)  # type: ignore[attr-defined]
         self.abandon()
 
     def abandon(self) -> None:
-        self.is_open = False
-        self._requests.put(None)
+        self._end_requests()
         self._channel.close()

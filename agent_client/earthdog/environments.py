@@ -50,16 +50,21 @@ class Environments:
         return states
 
     def step(self, slots: Slots, actions: ArrayLike) -> Steps:
+        outcomes = self.advance(slots, actions)
+        taken = np.array(actions, np.int64 if self.task.choices else np.float32)
+        return Steps(slots, taken, outcomes, self.observations(slots))
+
+    def advance(self, slots: Slots, actions: ArrayLike) -> Outcomes:
+        """`step` without the observations, for a caller that takes the whole batch's later."""
         table = self.task.action_table(actions)
-        taken = self.task.action_array(table)
-        if len(taken) != len(slots):
-            raise UserError(f"got {len(taken)} actions for {len(slots)} environments")
+        if (count := len(next(iter(table.values())))) != len(slots):
+            raise UserError(f"got {count} actions for {len(slots)} environments")
         outcomes = self.stream.step(slots, table)
         if self.log:
             self.log.record_steps(slots, table, outcomes)
         self._see(slots, outcomes.states)
         self.running[slots] = ~outcomes.ended
-        return Steps(slots, taken, outcomes, self.observations(slots))
+        return outcomes
 
     def interrupt(self, slots: Slots) -> None:
         """Gives up whichever of these slots' episodes have not ended."""

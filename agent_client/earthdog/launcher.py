@@ -6,6 +6,7 @@ import secrets
 import subprocess
 import sys
 import threading
+import weakref
 from pathlib import Path
 from typing import NoReturn
 
@@ -82,8 +83,7 @@ class PrivateServer:
             return self._endpoint
 
     def close(self) -> None:
-        with self.process:
-            self.process.kill()  # It holds nothing that needs saving.
+        self._end()
 
     def _launch(self) -> None:
         self._endpoint: Endpoint | None = None
@@ -95,3 +95,9 @@ class PrivateServer:
             env=server_environment(),
             start_new_session=True,  # Ctrl-C is for the client, which may have a run to save.
         )
+        self._end = weakref.finalize(self, _kill, self.process)
+
+
+def _kill(process: subprocess.Popen[str]) -> None:
+    with process:
+        process.kill()  # A server holds nothing that needs saving.

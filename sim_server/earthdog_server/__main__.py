@@ -10,7 +10,7 @@ import threading
 from pathlib import Path
 
 from earthdog_api.errors import UserError
-from earthdog_api.service import READY, Address
+from earthdog_api.service import LIMITS, READY, Address
 from earthdog_server.access import Access, Account
 from earthdog_server.listener import Listener
 from earthdog_server.logs import start_logging
@@ -44,7 +44,8 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda caught, _: signals.put(caught))
 
-    users = {digest: Account(name, int(cap)) for name, digest, cap in arguments.user}
+    streams = LIMITS.streams if arguments.private else LIMITS.streams_per_token
+    users = {digest: Account(name, int(cap), streams) for name, digest, cap in arguments.user}
     access = Access(arguments.max_envs, users)
     try:
         address = Address.parse(arguments.address)

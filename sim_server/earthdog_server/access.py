@@ -20,7 +20,7 @@ class Account:
 
     name: str
     max_environments: int
-    max_streams: int = LIMITS.streams_per_token
+    max_streams: int
     environments: int = 0
     streams: int = 0
     steps: int = 0

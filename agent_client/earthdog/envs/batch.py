@@ -1,0 +1,118 @@
+"""What the single and the vector environment share: a server, a log, and each slot's domain."""
+
+import contextlib
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from earthdog.connection import Connection, connect
+from earthdog.environments import Environments
+from earthdog.envs.choices import Choices, choosers
+from earthdog.settings import encode_settings
+from earthdog_api.episodes import Slots, Spec
+from earthdog_api.errors import UserError, unknown
+from earthdog_api.service import LIMITS
+from earthdog_api.tables import Table
+from earthdog_api.tasks import find_task
+from earthdog_storage.run import PathLike, join_run
+from earthdog_storage.writer import LogWriter
+
+METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
+FRAME_WIDTH, FRAME_HEIGHT = 480, 360
+
+_private: weakref.WeakValueDictionary[tuple[int, int], Connection] = weakref.WeakValueDictionary()
+"""Private servers by process id and workers. Each ends when its last environment lets go."""
+
+
+class Batch:
+    """It connects at the first reset, so until then it is safe to fork."""
+
+    def __init__(
+        self,
+        task: str,
+        size: int,
+        render_mode: str | None = None,
+        *,
+        domain: Choices = None,
+        server: str | None = None,
+        workers: int = 1,
+        record: PathLike | None = None,
+        **settings: Any,
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise unknown("render_mode", str(render_mode), ["rgb_array"])
+        if not 1 <= size <= LIMITS.slots:
+            raise UserError(f"num_envs is {size}: it must be from 1 to {LIMITS.slots}")
+        self.task, self.slots = find_task(task), np.arange(size)
+        self._choosers = choosers(self.task, domain, size)
+        self._settings = encode_settings(self.task, settings)
+        self._server, self._workers, self._record = server, workers, record
+        self._config = {"task": self.task.name, "command": "record", "settings": settings}
+        self._observed = {field.name for field in self.task.observed}
+        self._environments: Environments | None = None
+        self._connection: Connection | None = None
+        self._resources = contextlib.ExitStack()
+
+    @property
+    def environments(self) -> Environments:
+        if not self._environments:
+            raise ResetNeeded("call reset() first")
+        return self._environments
+
+    def apply_options(self, options: Mapping[str, Any], slots: Slots) -> None:
+        """A domain chosen in `reset` holds for these slots' later episodes too."""
+        for name, value in options.items():
+            if name != "domain":
+                raise unknown("reset option", name, ["domain"])
+            chosen = choosers(self.task, value, len(self.slots))
+            for slot in slots.tolist():
+                self._choosers[slot] = chosen[slot]
+
+    def reset(self, slots: Slots, rngs: Sequence[np.random.Generator]) -> Table:
+        """Starts an episode in each slot, drawn from that slot's entry in `rngs`."""
+        specs = []
+        for slot in slots.tolist():
+            rng = rngs[slot]
+            seed, domain = int(rng.integers(2**63)), self._choosers[slot](rng)
+            specs.append(Spec(seed, domain.sample(rng), self._settings, domain.name))
+        self._environments = self._environments or self._open()
+        return self._environments.reset(slots, specs)
+
+    def reported(self, states: Table) -> Table:
+        """The columns that go in `info`."""
+        return {name: column for name, column in states.items() if name not in self._observed}
+
+    def render(self, slot: int) -> NDArray[np.uint8]:
+        frame: NDArray[np.uint8]
+        (frame,) = self.environments.stream.render(slot, 1, FRAME_WIDTH, FRAME_HEIGHT)
+        return frame
+
+    def close(self) -> None:
+        self._resources.close()
+        self._environments = self._connection = None
+
+    def _open(self) -> Environments:
+        with contextlib.ExitStack() as resources:
+            connection = _shared_connection(self._server, self._workers)
+            stream = resources.enter_context(connection.open(self.task, len(self.slots)))
+            log = None
+            if self._record is not None:
+                join_run(self._record, self._config)
+                log = LogWriter(self._record, self.task, "record", self._config, stream.versions)
+                resources.enter_context(log)
+            self._connection, self._resources = connection, resources.pop_all()
+        return Environments(stream, log)
+
+
+def _shared_connection(server: str | None, workers: int) -> Connection:
+    """A private server costs 200 MB, so a process's environments share one."""
+    if server or os.environ.get("EARTHDOG_SERVER"):
+        return connect(server)
+    key = os.getpid(), workers
+    connection = _private[key] = _private.get(key) or connect(workers=workers)
+    return connection

@@ -1,0 +1,152 @@
+"""`gymnasium.make_vec("earthdog/...")`: a whole batch in one request."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from earthdog.envs import spaces
+from earthdog.envs.batch import METADATA, Batch
+from earthdog_api.episodes import Slots
+from earthdog_api.errors import UserError
+from earthdog_api.tables import Table
+
+Info = dict[str, Any]
+Observations = NDArray[np.float32]
+
+
+class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
+    """It gives what a SyncVectorEnv of single environments would, seed for seed."""
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **options: Any,
+    ) -> None:
+        self._batch = Batch(task, num_envs, render_mode, **options)
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.single_observation_space = spaces.observation_space(self._batch.task)
+        self.single_action_space = spaces.action_space(self._batch.task)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+        self._rngs = np.random.default_rng().spawn(num_envs)
+        self._reported: Table = {}
+        self._domains = np.zeros((len(self._batch.task.parameters), num_envs))
+        self._domain_names = np.empty(num_envs, object)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Observations, Info]:
+        options = dict(options or {})
+        mask = self._reset_mask(options.pop("reset_mask", None))
+        slots, seeds = np.flatnonzero(mask), self._seeds(seed)
+        self.choose(options, slots)
+        for slot in slots.tolist():
+            if seeds[slot] is not None:
+                self._rngs[slot] = seeding.np_random(seeds[slot])[0]
+        self._restart(slots)
+        return self._observations(), self._info(mask)
+
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[Observations, NDArray[np.float64], NDArray[np.bool_], NDArray[np.bool_], Info]:
+        environments, actions = self._batch.environments, np.asarray(actions)
+        if actions.shape[:1] != (self.num_envs,):
+            raise UserError(f"actions has shape {actions.shape}: give {self.action_space.shape}")
+        slots, idle = np.flatnonzero(environments.running), np.flatnonzero(~environments.running)
+        if len(idle) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise ResetNeeded(f"environment {idle[0]} has ended: reset it with a reset_mask")
+
+        rewards = np.zeros(self.num_envs)
+        terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
+        if len(slots):
+            outcomes = environments.advance(slots, actions[slots])
+            rewards[slots] = outcomes.rewards
+            terminated[slots], truncated[slots] = outcomes.terminated, outcomes.truncated
+            self._report(slots, outcomes.states)
+
+        final: Info = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            idle = np.flatnonzero(~environments.running)
+            final = self._final(terminated | truncated) if len(idle) else {}
+        if len(idle):
+            self._restart(idle)
+        info = self._info(np.ones(self.num_envs, np.bool_)) | final
+        return self._observations(), rewards, terminated, truncated, info
+
+    def choose(self, options: dict[str, Any], slots: Slots) -> None:
+        """Gives some environments the options of `reset`, from their next episodes on."""
+        self._batch.apply_options(options, slots)
+
+    def render(self) -> Any:
+        return tuple(map(self._batch.render, range(self.num_envs))) if self.render_mode else None
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._batch.close()
+
+    def _reset_mask(self, given: ArrayLike | None) -> NDArray[np.bool_]:
+        mask = np.ones(self.num_envs, np.bool_) if given is None else np.array(given)
+        if mask.shape != (self.num_envs,) or mask.dtype != np.bool_ or not mask.any():
+            raise UserError(f"reset_mask must be {self.num_envs} booleans, at least one true")
+        if self._domain_names[0] is None and not mask.all():
+            raise ResetNeeded("reset every environment before resetting some")
+        return mask
+
+    def _seeds(self, seed: int | Sequence[int | None] | None) -> Sequence[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if isinstance(seed, int | np.integer):
+            return range(seed, seed + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise UserError(f"seed has {len(seed)} entries: give one, or {self.num_envs}")
+        return [each if each is None else int(each) for each in seed]
+
+    def _restart(self, slots: Slots) -> None:
+        self._report(slots, self._batch.reset(slots, self._rngs))
+        for slot in slots.tolist():
+            spec = self._batch.environments.specs[slot]
+            self._domains[:, slot] = list(spec.domain.values())
+            self._domain_names[slot] = spec.label
+
+    def _report(self, slots: Slots, states: Table) -> None:
+        for name, column in self._batch.reported(states).items():
+            if name not in self._reported:
+                self._reported[name] = np.zeros(self.num_envs, column.dtype)
+            self._reported[name][slots] = column
+
+    def _observations(self) -> Observations:
+        return self._batch.environments.observations(self._batch.slots)
+
+    def _info(self, mask: NDArray[np.bool_]) -> Info:
+        names = [field.name for field in self._batch.task.parameters]
+        info: Info = {name: column.copy() for name, column in self._reported.items()}
+        info["domain"] = _with_masks(dict(zip(names, self._domains.copy(), strict=True)), mask)
+        info["domain_name"] = self._domain_names.copy()
+        return _with_masks(info, mask)
+
+    def _final(self, ended: NDArray[np.bool_]) -> Info:
+        slots, last = np.flatnonzero(ended), np.full(self.num_envs, None)
+        for slot, seen in zip(slots, self._batch.environments.observations(slots), strict=True):
+            last[slot] = seen
+        return _with_masks({"final_obs": last, "final_info": self._info(ended)}, ended)
+
+
+def _with_masks(info: Info, mask: NDArray[np.bool_]) -> Info:
+    """Gymnasium pairs each key with `_key`, which says which environments have it."""
+    return info | {f"_{name}": mask for name in info}
