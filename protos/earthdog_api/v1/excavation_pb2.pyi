@@ -67,7 +67,7 @@ class ExcavationActions(google.protobuf.message.Message):
 
     @property
     def depth(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
-        """How far below the ground the teeth aim there, from nothing (-1) to the deepest bite (1)."""
+        """How far below the ground the teeth aim there, from just above it (-1) to the deepest bite (1)."""
 
     def __init__(
         self,
@@ -145,7 +145,7 @@ class ExcavationDomain(google.protobuf.message.Message):
     swell: builtins.float
     """Loose volume over bank volume."""
     penetration_kpa: builtins.float
-    """The pressure that resists the tips of the teeth."""
+    """The pressure that resists the teeth, besides that due to cohesion."""
     repose_angle_deg: builtins.float
     def __init__(
         self,

@@ -1,0 +1,89 @@
+"""An arc's place on the grid, for the compiled kernels. Lengths here are in cells."""
+
+import math
+from typing import Any, NamedTuple
+
+from numba import njit
+from numpy.typing import NDArray
+
+from earthdog_api.workspace import (
+    ARC_HALF_LENGTH_M,
+    ARC_MIDDLE,
+    ARC_SPREAD,
+    AXIS_COLUMN,
+    AXIS_ROW,
+    CELL_M,
+    COLUMNS,
+    ROWS,
+)
+
+kernel = njit(cache=True, error_model="numpy")
+"""No fastmath, so that results repeat bit for bit."""
+
+HALF_LENGTH = round(ARC_HALF_LENGTH_M / CELL_M)
+
+
+class Arc(NamedTuple):
+    """`along` runs outwards from the arc's middle, and `across` to its left."""
+
+    cos: float
+    sin: float
+    radius: float
+    depth_m: float
+
+
+class Window(NamedTuple):
+    top: int
+    bottom: int
+    left: int
+    right: int
+
+
+@kernel
+def arc_of(action: NDArray[Any], scale: float) -> Arc:
+    swing = ARC_MIDDLE[0] + action[0] * ARC_SPREAD[0]
+    radius_m = ARC_MIDDLE[1] + action[1] * ARC_SPREAD[1]
+    depth_m = ARC_MIDDLE[2] + action[2] * ARC_SPREAD[2]
+    return Arc(math.cos(swing), math.sin(swing), radius_m / CELL_M, scale * depth_m)
+
+
+@kernel
+def to_grid(arc: Arc, along: float, across: float) -> tuple[float, float]:
+    radius = arc.radius + along
+    row = AXIS_ROW - (radius * arc.cos - across * arc.sin)
+    return row, AXIS_COLUMN - (radius * arc.sin + across * arc.cos)
+
+
+@kernel
+def from_grid(arc: Arc, row: int, column: int) -> tuple[float, float]:
+    x, y = AXIS_ROW - row, AXIS_COLUMN - column
+    return x * arc.cos + y * arc.sin - arc.radius, y * arc.cos - x * arc.sin
+
+
+@kernel
+def window_around(arc: Arc, half_length: float, half_width: float) -> Window:
+    row, column = to_grid(arc, 0.0, 0.0)
+    rows = half_length * arc.cos + half_width * abs(arc.sin)
+    columns = half_length * abs(arc.sin) + half_width * arc.cos
+    return Window(
+        max(math.ceil(row - rows), 0),
+        min(int(row + rows) + 1, ROWS),
+        max(math.ceil(column - columns), 0),
+        min(int(column + columns) + 1, COLUMNS),
+    )
+
+
+@kernel
+def ramp(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
+
+
+@kernel
+def bilinear(grid: NDArray[Any], row: float, column: float) -> float:
+    """Between cell centres. Beyond the grid's edge, the edge's value holds."""
+    i = min(max(int(row), 0), grid.shape[0] - 2)
+    j = min(max(int(column), 0), grid.shape[1] - 2)
+    down, right = ramp(row - i), ramp(column - j)
+    upper: float = grid[i, j] * (1 - right) + grid[i, j + 1] * right
+    lower: float = grid[i + 1, j] * (1 - right) + grid[i + 1, j + 1] * right
+    return upper * (1 - down) + lower * down

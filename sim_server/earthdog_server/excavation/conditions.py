@@ -1,0 +1,52 @@
+"""A machine and a soil together, as the one record that the compiled kernels read."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from earthdog_api import workspace
+from earthdog_api.tasks import Domain
+from earthdog_api.v1.excavation_pb2 import Machine
+from earthdog_server.excavation.earthmoving import FAILURE_ANGLES_RAD, bucket_wedges
+
+EDGE_THICKNESS_M = 0.025
+"""The 13 t machine's teeth and cutting edge push this thick a face into the soil."""
+BEARING_FACTOR = 9
+"""A buried face is resisted by this many times the cohesion (Skempton)."""
+
+CONDITIONS = np.dtype(
+    [
+        ("scale", "f8"),
+        ("width_cells", "f8"),
+        ("cell_m3_per_mm", "f8"),
+        ("capacity_m3", "f8"),  # in bank volume, so less the swell
+        ("empty_m3", "f8"),
+        ("wedges", "f8", (2, len(FAILURE_ANGLES_RAD))),
+        ("teeth_kn", "f8"),
+        ("drag_kn_per_m3", "f8"),
+        ("repose_mm", "i4"),  # the steepest stable step between neighbouring cells
+        ("slide_256ths", "i4"),
+    ]
+)
+
+Conditions: TypeAlias = Any
+"""One record of CONDITIONS. In numba its fields are attributes, which mypy cannot follow."""
+
+
+def conditions(machine: Machine, soil: Domain) -> tuple[Any, ...]:
+    """The fields of CONDITIONS, in order."""
+    scale, width_m = workspace.scale(machine), machine.bucket_width_m
+    cell_m, edge_m2 = scale * workspace.CELL_M, scale * EDGE_THICKNESS_M * width_m
+    return (
+        scale,
+        width_m / cell_m,
+        cell_m**2 / 1000,
+        machine.bucket_capacity_m3 / soil["swell"],
+        machine.bucket_capacity_m3 * workspace.EMPTY_SHARE,
+        bucket_wedges(soil, width_m),
+        (soil["penetration_kpa"] + BEARING_FACTOR * soil["cohesion_kpa"]) * edge_m2,
+        soil["unit_weight_kn_m3"] * math.tan(math.radians(soil["friction_angle_deg"])),
+        round(1000 * cell_m * math.tan(math.radians(soil["repose_angle_deg"]))),
+        round(256 * soil["collapse_degree"]),
+    )

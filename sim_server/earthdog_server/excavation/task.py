@@ -1,0 +1,141 @@
+"""Excavation-v0: episodes, their rewards and their ends."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earthdog_api import workspace
+from earthdog_api.episodes import Outcomes, Slots, Spec
+from earthdog_api.tables import Table
+from earthdog_api.tasks import Domain
+from earthdog_api.v1.excavation_pb2 import ExcavationSettings
+from earthdog_api.workspace import COLUMNS, DIG_LIMIT, ROWS
+from earthdog_server.changes import encode_changes
+from earthdog_server.excavation import sensor, terrain
+from earthdog_server.excavation.collapse import FACES
+from earthdog_server.excavation.conditions import CONDITIONS, conditions
+from earthdog_server.excavation.cutting import Ground
+from earthdog_server.excavation.digging import Sites, dig, remaining_mm
+from earthdog_server.excavation.machine import TABLE_HEIGHTS_M, TABLE_RADII_M, force_table
+from earthdog_server.simulator import BatchSimulator
+
+_TERRAIN, _COLLAPSE, _NOISE = range(3)
+
+
+class Simulator(BatchSimulator):
+    def __init__(self, slots: int) -> None:
+        super().__init__(slots)
+        grid = slots, ROWS, COLUMNS
+        self.sites = Sites(
+            np.zeros(grid, np.int16),
+            np.zeros(grid, np.int16),
+            np.zeros(grid, np.uint8),
+            np.zeros((slots, len(TABLE_RADII_M), len(TABLE_HEIGHTS_M)), np.float32),
+        )
+        self._settings: dict[int, ExcavationSettings] = {}
+        self._conditions = np.zeros(slots, CONDITIONS)
+        self._failing = np.zeros((slots, DIG_LIMIT, FACES), np.bool_)
+        self._digs = np.zeros(slots, np.intp)
+        self._initial_mm = np.ones(slots, np.int64)
+        self._noise: dict[int, np.random.Generator] = {}
+        """The random stream of each slot whose sensor is not perfect."""
+        self._sent_mm = np.zeros(grid, np.int16)
+        self._before_mm = np.zeros(grid, np.int16)
+        self._last_actions = np.zeros((slots, 3), np.float32)
+
+    def check_settings(self, settings: bytes) -> None:
+        parsed = ExcavationSettings.FromString(settings)
+        if parsed.HasField("survey"):
+            terrain.surveyed(parsed.survey)
+
+    def reset(self, slots: Slots, specs: Sequence[Spec]) -> Table:
+        for slot, spec in zip(slots.tolist(), specs, strict=True):
+            settings = self._settings[slot] = ExcavationSettings.FromString(spec.settings)
+            machine = workspace.machine_of(settings)
+            ground = terrain.initial_ground(settings, _stream(spec, _TERRAIN))
+            for batch, own in zip(self.sites, (*ground, force_table(machine)), strict=True):
+                batch[slot] = own
+            self._conditions[slot] = conditions(machine, spec.domain)
+            draws = _stream(spec, _COLLAPSE).random((DIG_LIMIT, FACES))
+            self._failing[slot] = draws < spec.domain["collapse_probability"]
+            self._noise.pop(slot, None)
+            if not sensor.is_perfect(settings):
+                self._noise[slot] = _stream(spec, _NOISE)
+        self._digs[slots] = self._sent_mm[slots] = 0
+        self._initial_mm[slots] = np.maximum(remaining_mm(self.sites.excess_mm, slots), 1)
+        return self._states(slots, np.zeros(len(slots)))
+
+    def step(self, slots: Slots, actions: Table) -> Outcomes:
+        arcs = self._last_actions[slots] = _stack(actions)
+        self._before_mm[slots] = self.sites.excess_mm[slots]
+        own, digs = self._conditions[slots], self._digs[slots]
+        removed_m3, overcut_m3 = dig(self.sites, slots, arcs, own, self._failing[slots, digs])
+        self._digs[slots] = digs + 1
+        return _outcomes(removed_m3, own, digs + 1, self._states(slots, overcut_m3))
+
+    def probe(self, slots: Slots, domains: Sequence[Domain], actions: Table) -> Outcomes:
+        arcs = _stack(actions)
+        told = [
+            conditions(workspace.machine_of(self._settings[slot]), domain)
+            for slot, domain in zip(slots.tolist(), domains, strict=True)
+        ]
+        each = len(arcs) // len(slots)
+        rows, own = slots.repeat(each), np.array(told, CONDITIONS).repeat(each)
+        removed_m3, overcut_m3 = dig(self.sites, rows, arcs, own, None)
+        left_mm = remaining_mm(self.sites.excess_mm, slots).repeat(each)
+        states = self._volumes(rows, left_mm - removed_m3 / own["cell_m3_per_mm"], overcut_m3)
+        return _outcomes(removed_m3, own, self._digs[rows] + 1, states)
+
+    def render(self, slot: int, frames: int, width: int, height: int) -> NDArray[np.uint8]:
+        from earthdog_server.excavation.scene import LastDig, film
+
+        last = LastDig(self._before_mm[slot], self._last_actions[slot], self._conditions[slot])
+        machine = workspace.machine_of(self._settings[slot])
+        return film(
+            machine, self.ground(slot), last if self._digs[slot] else None, frames, width, height
+        )
+
+    def ground(self, slot: int) -> Ground:
+        return Ground(
+            self.sites.excess_mm[slot], self.sites.design_mm[slot], self.sites.workable[slot]
+        )
+
+    def _states(self, slots: Slots, overcut_m3: NDArray[np.float64]) -> Table:
+        images = self.sites.excess_mm
+        if self._noise:
+            images = np.empty_like(images)
+            for slot in slots.tolist():
+                ground, rng = self.ground(slot), self._noise.get(slot)
+                images[slot] = (
+                    sensor.read(ground, self._settings[slot], rng) if rng else ground.excess_mm
+                )
+        volumes = self._volumes(slots, remaining_mm(self.sites.excess_mm, slots), overcut_m3)
+        return {"height_m": encode_changes(self._sent_mm, images, slots), **volumes}
+
+    def _volumes(
+        self, slots: Slots, left_mm: NDArray[Any], overcut_m3: NDArray[np.float64]
+    ) -> Table:
+        return {
+            "cleared": (1 - left_mm / self._initial_mm[slots]).astype(np.float32),
+            "remaining_m3": (left_mm * self._conditions["cell_m3_per_mm"][slots]).astype(
+                np.float32
+            ),
+            "overcut_m3": overcut_m3.astype(np.float32),
+        }
+
+
+def _stream(spec: Spec, purpose: int) -> np.random.Generator:
+    return np.random.default_rng((purpose, spec.seed))
+
+
+def _stack(actions: Table) -> NDArray[np.float32]:
+    return np.column_stack([actions["swing"], actions["radius"], actions["depth"]])
+
+
+def _outcomes(
+    removed_m3: NDArray[np.float64], own: NDArray[Any], digs: NDArray[np.intp], states: Table
+) -> Outcomes:
+    empty = removed_m3 < own["empty_m3"]
+    return Outcomes(removed_m3, empty, ~empty & (digs >= DIG_LIMIT), states)
