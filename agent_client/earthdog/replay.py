@@ -1,19 +1,202 @@
-"""Re-simulating logged episodes: to audit them, to try another domain, and to resume."""
+"""Re-simulating logged episodes: to audit them, to try other domains, and to resume."""
 
-from collections.abc import Sequence
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from earthdog.environments import Environments
+from earthdog.connection import connect
+from earthdog.domains import DomainLike, DomainRange, resolve_domain
+from earthdog.environments import Environments, Steps
+from earthdog.policy import BatchPolicy
+from earthdog.progress import progress_bar
+from earthdog.rollout import rollout
+from earthdog_api.episodes import Outcomes, Slots, Spec
+from earthdog_api.errors import UserError
 from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import Log, open_log
+from earthdog_storage.run import PathLike
+
+NUM_ENVS = 64
+MISMATCHES_LISTED = 20
+
+
+def verify_replay(
+    run: PathLike, episode: int | None = None, num_envs: int = NUM_ENVS, server: str | None = None
+) -> dict[str, Any]:
+    """Re-simulates a run's episodes, or one, and compares them with the log bit for bit."""
+    log = open_log(run)
+    chosen, episodes, steps, mismatches, where = _simulated(log, episode), 0, 0, 0, []
+    with connect(server) as connection:
+        environments = Environments(connection.open(log.task, num_envs))
+        for batch in _batches(chosen, num_envs, len(log)):
+            for logged, again in zip(batch, resimulate(environments, batch), strict=True):
+                episodes, steps = episodes + 1, steps + logged.steps
+                if difference := first_difference(logged, again):
+                    mismatches += 1
+                    where.append(f"episode {logged.number}: {difference}")
+                    del where[MISMATCHES_LISTED:]
+    now = environments.stream.versions
+    return {
+        "episodes": episodes,
+        "steps": steps,
+        "mismatches": mismatches,
+        "where": where,
+        "other_versions": sorted(
+            {
+                f"{name} was {version}, and is {now.get(name)}"
+                for versions in log.versions()
+                for name, version in versions.items() - now.items()
+            }
+        ),
+        "damage": log.damage,
+    }
+
+
+def compare_domains(
+    run: PathLike,
+    domains: Sequence[DomainLike],
+    episode: int | None = None,
+    num_envs: int = NUM_ENVS,
+    server: str | None = None,
+) -> dict[str, Any]:
+    """Takes the logged actions again in other domains. Gives each one's means, after the log's."""
+    log = open_log(run)
+    others = [resolve_domain(log.task, domain) for domain in domains]
+    names = ["logged", *(other.name for other in others)]
+    if len(set(names)) < len(names):
+        raise UserError(f"two domains among {', '.join(names)} have one name: give each once")
+    chosen, episodes = _simulated(log, episode), 0
+    sums: dict[str, dict[str, float]] = {name: {} for name in names}
+    with connect(server) as connection:
+        environments = Environments(connection.open(log.task, num_envs))
+        for batch in _batches(chosen, num_envs, len(log)):
+            episodes += len(batch)
+            tried = [batch, *(resimulate(environments, batch, other) for other in others)]
+            for total, results in zip(sums.values(), tried, strict=True):
+                for logged, again in zip(batch, results, strict=True):
+                    change = {"return_change": again.total_reward - logged.total_reward}
+                    for key, value in (again.figures | change).items():
+                        total[key] = total.get(key, 0) + value
+    means = {name: {k: v / episodes for k, v in total.items()} for name, total in sums.items()}
+    return {"episodes": episodes, "domains": means, "damage": log.damage}
 
 
 def revive(environments: Environments, episodes: Sequence[Episode]) -> None:
-    """Brings open episodes back to where they were, each in its own slot."""
+    """Brings open episodes back to where they were, each in its own slot, to go on from there."""
     if not episodes:
         return
-    specs = [episode.spec for episode in episodes if episode.spec]
-    environments.reset(np.array([episode.slot for episode in episodes]), specs)
-    for step in range(max(episode.steps for episode in episodes)):
-        going = [episode for episode in episodes if step < episode.steps]
-        environments.step(np.array([e.slot for e in going]), [e.actions[step] for e in going])
+    slots = np.array([episode.slot for episode in episodes])
+    for logged, again in zip(episodes, _resimulate(environments, slots, episodes), strict=True):
+        if difference := first_difference(logged, again):
+            raise UserError(
+                f"cannot resume, as open episode {logged.number} does not repeat ({difference}): "
+                "use a server with the versions that `earthdog log show` gives"
+            )
+    environments.running[slots] = True
+
+
+def resimulate(
+    environments: Environments, episodes: Sequence[Episode], domain: DomainRange | None = None
+) -> list[Episode]:
+    """What the episodes' actions do now. In another domain, an episode may end sooner."""
+    moved = [dataclasses.replace(e, spec=spec_in(e, domain)) for e in episodes]
+    return _resimulate(environments, np.arange(len(episodes)), moved)
+
+
+def spec_in(episode: Episode, domain: DomainRange | None = None) -> Spec:
+    """The episode's spec, moved to another domain if one is given.
+
+    A file or a mapping changes only the parameters whose logged values it rules out.
+    """
+    if not (spec := episode.spec):
+        raise UserError(f"episode {episode.number} came from a real machine: it has no seed")
+    if not domain:
+        return spec
+    values = dict(domain.sample(np.random.default_rng(spec.seed)))
+    if domain.name not in episode.task.named_domains:
+        for name, (low, high) in domain.ranges.items():
+            if low <= spec.domain[name] <= high:
+                values[name] = spec.domain[name]
+    return dataclasses.replace(spec, domain=values, label=domain.name)
+
+
+def play(environments: Environments, slots: Slots, episodes: Sequence[Episode]) -> Iterator[Steps]:
+    """Takes each episode's actions in its slot, which has just been reset."""
+    lengths = np.array([episode.steps for episode in episodes])
+    environments.interrupt(slots[lengths == 0])
+    batches = rollout(environments, _Playback(slots, episodes), lambda slot: None)
+    for taken, steps in enumerate(batches, 1):
+        yield steps
+        environments.interrupt(slots[lengths == taken])
+
+
+def first_difference(logged: Episode, again: Episode) -> str | None:
+    """Where two episodes first differ in any bit. Step 0 is the reset."""
+    pairs = {name: (column, again.states[name], 0) for name, column in logged.states.items()}
+    pairs["the reward"] = logged.rewards, again.rewards, 1
+    found = []
+    for name, (was, now, first_step) in pairs.items():
+        common = min(len(was), len(now))
+        rows = np.flatnonzero(_bits(was[:common]) != _bits(now[:common]))
+        found += [(int(row) + first_step, name) for row in rows[:1]]
+    if any(getattr(logged, a) != getattr(again, a) for a in ("steps", "terminated", "truncated")):
+        found.append((again.steps, "the ending"))
+    return "{1} differs at step {0}".format(*min(found)) if found else None
+
+
+class _Playback(BatchPolicy):
+    def __init__(self, slots: Slots, episodes: Sequence[Episode]) -> None:
+        self._actions = dict(zip(slots.tolist(), (iter(e.actions) for e in episodes), strict=True))
+
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
+        return np.array([next(self._actions[slot]) for slot in slots.tolist()])
+
+
+def _resimulate(
+    environments: Environments, slots: Slots, episodes: Sequence[Episode]
+) -> list[Episode]:
+    first = environments.reset(slots, [spec_in(episode) for episode in episodes])
+    # With the resets as rows too, each slot's rows are its T+1 states.
+    unended = np.zeros(len(slots), np.bool_)
+    owners, parts = [slots], [Outcomes(np.zeros(len(slots)), unended, unended, first)]
+    for steps in play(environments, slots, episodes):
+        owners.append(steps.slots)
+        parts.append(steps.outcomes)
+    owner, outcomes = np.concatenate(owners), Outcomes.concatenate(parts)
+    pairs = zip(slots, episodes, strict=True)
+    return [_with_outcomes(e, outcomes.take(np.flatnonzero(owner == slot))) for slot, e in pairs]
+
+
+def _with_outcomes(episode: Episode, outcomes: Outcomes) -> Episode:
+    rewards, terminated, truncated = outcomes.rewards[1:], outcomes.terminated, outcomes.truncated
+    return dataclasses.replace(
+        episode,
+        outcome="terminated" if terminated[-1] else "truncated" if truncated[-1] else "interrupted",
+        steps=len(rewards),
+        total_reward=math.fsum(rewards),
+        actions=episode.actions[: len(rewards)],
+        rewards=rewards,
+        states=outcomes.states,
+    )
+
+
+def _simulated(log: Log, episode: int | None) -> Iterable[Episode]:
+    """One episode, or all but those from real machines."""
+    return (e for e in log.episodes() if e.spec) if episode is None else [log.episode(episode)]
+
+
+def _batches(episodes: Iterable[Episode], size: int, total: int) -> Iterator[list[Episode]]:
+    remaining = iter(episodes)
+    with progress_bar("replaying", total) as update:
+        while batch := list(itertools.islice(remaining, size)):
+            yield batch
+            update(batch[-1].number + 1, "")
+
+
+def _bits(column: NDArray[Any]) -> NDArray[Any]:
+    return column if column.dtype == object else column.view(f"u{column.itemsize}")

@@ -13,17 +13,16 @@ import filelock
 from numpy.typing import NDArray
 
 from earthdog.checkpoint import Checkpoint
-from earthdog.config import Config, resolve_config
-from earthdog.connection import Stream, connect
+from earthdog.config import Config, merge, resolve_config
+from earthdog.connection import connect
 from earthdog.environments import Environments
-from earthdog.files import read_toml
 from earthdog.plugins import task_part
 from earthdog.replay import revive
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task, find_task
 from earthdog_storage.episodes import Episode
-from earthdog_storage.reader import open_log
-from earthdog_storage.resume import resume_point
+from earthdog_storage.reader import Log, open_log
+from earthdog_storage.resume import rewind
 from earthdog_storage.rows import Head
 from earthdog_storage.run import (
     CHECKPOINTS,
@@ -60,7 +59,7 @@ def train(
     objects = {
         name: options.pop(name) for name in getattr(module, "OBJECTS", ()) if name in options
     }
-    given = (read_toml(Path(config)) if config else {}) | options
+    given = merge(config, options)
     if resume:
         resolved = _resumed_config(found, module.TrainConfig, out, given)
         if (out / RESULT).exists():
@@ -86,20 +85,14 @@ class TrainingRun:
     """A trainer's view of its run. See `open_training`."""
 
     def __init__(
-        self, path: Path, stream: Stream, log: LogWriter, restored: Checkpoint | None
+        self, environments: Environments, log: LogWriter, past: Log, restored: Checkpoint | None
     ) -> None:
-        self.path, self.log, self.restored = path, log, restored
-        self.environments = Environments(stream)
-        self._history = open_log(path)
+        self.path, self.environments, self.log = past.path, environments, log
+        self.restored = restored
+        """The checkpoint that the run goes on from, or None at its start."""
+        self._past = past
         self._saved = time.monotonic()
         self._stopping = False
-        open_episodes = [
-            self._history.episode(summary.number)
-            for summary in self._history.summaries(purpose="train", outcome="open")
-        ]
-        log.continue_episodes(open_episodes)
-        revive(self.environments, open_episodes)
-        self.environments.log = log
 
     def history(self) -> Iterator[Episode]:
         """The training episodes as they stood at `restored`, in order of starting.
@@ -107,7 +100,7 @@ class TrainingRun:
         The open ones are running again in their slots. `rollout` does not announce those to the
         policy, so a trainer restores whatever it keeps for each slot.
         """
-        return self._history.episodes(purpose="train")
+        return self._past.episodes(purpose="train")
 
     @property
     def checkpoint_due(self) -> bool:
@@ -162,9 +155,12 @@ def open_training(
             create_run(out, stored)
         stack.enter_context(_locked(out))
         restored, head = _restore(out)
-        point = resume_point(out, head)
+        past, environments = open_log(out), Environments(stream)
+        if point := rewind(past, head):
+            revive(environments, point.open_episodes)
         log = stack.enter_context(LogWriter(out, task, "train", stored, stream.versions, point))
-        run = TrainingRun(out, stream, log, restored)
+        environments.log = log
+        run = TrainingRun(environments, log, past, restored)
         stack.enter_context(_on_stop_signal(run.stop))
         yield run
 

@@ -12,7 +12,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
 from earthdog_api.v1 import events_pb2
-from earthdog_storage.rows import Entry, Head, Row, next_row
+from earthdog_storage.rows import Entry, Head, Row, digest, next_row
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"EDOG")
@@ -20,7 +20,12 @@ INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)"
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
-CREATE TABLE head (position INTEGER NOT NULL, hash BLOB NOT NULL, episodes INTEGER NOT NULL);
+CREATE TABLE head (
+    position INTEGER NOT NULL,
+    hash BLOB NOT NULL,
+    episodes INTEGER NOT NULL,
+    checksum BLOB NOT NULL
+);
 CREATE TABLE descriptors (file_descriptor_set BLOB NOT NULL);
 CREATE TABLE events (
     position INTEGER PRIMARY KEY,
@@ -37,8 +42,9 @@ CREATE TRIGGER no_delete BEFORE DELETE ON events
     BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 """
 
-UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError)
-"""What reading a damaged file raises: SQLite's message can quote the damaged bytes."""
+UNREADABLE = (sqlite3.DatabaseError, UnicodeDecodeError, TypeError)
+"""What reading a damaged file raises. Its text may not be UTF-8, nor its columns ours."""
+_OUT_OF_REACH = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY)
 
 
 def create(path: Path, task: Task) -> None:
@@ -47,10 +53,12 @@ def create(path: Path, task: Task) -> None:
     descriptors = FileDescriptorSet()
     for file in dict.fromkeys(files):
         descriptors.file.add().ParseFromString(file.serialized_pb)
+    described = descriptors.SerializeToString()
+    head = Head(hash=digest(described))
     with contextlib.closing(sqlite3.connect(path)) as connection, connection:
         connection.executescript(f"PRAGMA journal_mode = OFF; BEGIN; {SCHEMA}")
-        connection.execute("INSERT INTO head VALUES (?, ?, ?)", Head())
-        connection.execute("INSERT INTO descriptors VALUES (?)", [descriptors.SerializeToString()])
+        connection.execute("INSERT INTO head VALUES (?, ?, ?, ?)", (*head, head.checksum))
+        connection.execute("INSERT INTO descriptors VALUES (?)", [described])
 
 
 class Appender:
@@ -75,7 +83,8 @@ class Appender:
         head = Head(position, previous, episodes)
         with self._connection:
             self._connection.executemany(INSERT, rows)
-            self._connection.execute("UPDATE head SET position = ?, hash = ?, episodes = ?", head)
+            update = "UPDATE head SET position = ?, hash = ?, episodes = ?, checksum = ?"
+            self._connection.execute(update, (*head, head.checksum))
         self.head = head
 
     def close(self) -> None:
@@ -98,11 +107,16 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
             raise UserError(f"{path} lacks its -shm file: copy the run to a folder you can write")
         mode = "immutable=1"
     uri = f"{path.absolute().as_uri()}?{mode}"
-    with contextlib.closing(sqlite3.connect(uri, uri=True)) as connection:
-        connection.text_factory = bytes
-        # Without this SQLite refuses the whole of a file that was cut short. It writes nothing.
-        connection.execute("PRAGMA writable_schema = ON")
-        yield connection
+    try:
+        with contextlib.closing(sqlite3.connect(uri, uri=True)) as connection:
+            connection.text_factory = bytes
+            # Without this SQLite refuses the whole of a file that was cut short. It writes nothing.
+            connection.execute("PRAGMA writable_schema = ON")
+            yield connection
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF in _OUT_OF_REACH:
+            raise UserError(f"cannot open {path} ({error}): check who may read it") from None
+        raise
 
 
 def check_format(connection: sqlite3.Connection, path: Path) -> None:
@@ -115,10 +129,12 @@ def check_format(connection: sqlite3.Connection, path: Path) -> None:
 
 
 def read_head(connection: sqlite3.Connection) -> Head:
-    found = connection.execute("SELECT position, hash, episodes FROM head").fetchall()
-    if [tuple(map(type, row)) for row in found] != [(int, bytes, int)]:
-        raise sqlite3.DatabaseError("its head is lost")
-    return Head(*found[0])
+    found = connection.execute("SELECT position, hash, episodes, checksum FROM head").fetchall()
+    if [tuple(map(type, row)) for row in found] == [(int, bytes, int, bytes)]:
+        *fields, checksum = found[0]
+        if (head := Head(*fields)).checksum == checksum:
+            return head
+    raise sqlite3.DatabaseError("its head is changed or missing")
 
 
 def _with_imports(files: Iterable[FileDescriptor]) -> Iterator[FileDescriptor]:

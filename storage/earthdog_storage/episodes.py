@@ -52,6 +52,18 @@ class Episode(Summary):
     rewards: NDArray[np.float64] = field(repr=False)
     states: Table = field(repr=False)
 
+    @property
+    def reported(self) -> Table:
+        """The columns of `states` that the agent did not observe."""
+        hidden = self.states.keys() - {observed.name for observed in self.task.observed}
+        return {name: column for name, column in self.states.items() if name in hidden}
+
+    @property
+    def figures(self) -> dict[str, float]:
+        """The episode in a few numbers, whatever its task."""
+        last = {f"last_{name}": float(column[-1]) for name, column in self.reported.items()}
+        return {"steps": self.steps, "return": self.total_reward, **last}
+
     @functools.cached_property
     def observations(self) -> NDArray[np.float32]:
         """Decoded at first use, and equal bit for bit to what the agent saw."""

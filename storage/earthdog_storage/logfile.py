@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import shutil
 import sqlite3
+import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
@@ -10,9 +12,11 @@ from pathlib import Path
 
 from earthdog_api.episodes import settings_hash
 from earthdog_storage import database
-from earthdog_storage.rows import HASH_BYTES, NO_EPISODE, Head, Kind, Row
+from earthdog_storage.rows import NO_EPISODE, Head, Kind, Row
 
 PAGE_ROWS = 512
+LONGEST_GAP = 20_000
+"""A scan gives up after this many lost events in a row."""
 
 
 class LogFile:
@@ -31,7 +35,9 @@ class LogFile:
                 database.check_format(connection, path)
                 self.head = database.read_head(connection)
         except database.UNREADABLE as error:
-            self.report(f"the file cannot be read ({error})")
+            self.report(f"part of the file cannot be read ({error})")
+            self.head = Head(position=sys.maxsize)
+            self.head = self._salvage()
         last = self._select("position = ?", self.head.position)
         if self.head.position and [row.hash for row in last] != [self.head.hash]:
             self.report(f"its last event, {self.head.position}, is missing or changed")
@@ -40,6 +46,11 @@ class LogFile:
             range(row.event().run_resumed.position + 1, row.position)
             for row in self.of_kind(Kind.RUN_RESUMED)
         ]
+
+    def rewind(self, head: Head) -> None:
+        """Shows the file as it stood at an earlier head."""
+        self.head, self.sealed = head, False
+        self.superseded = [span for span in self.superseded if span.stop <= head.position]
 
     def report(self, problem: str) -> None:
         self._report(f"{self.path}: {problem}")
@@ -62,7 +73,9 @@ class LogFile:
                     yield row
                 else:
                     self.report(f"event {row.position} is changed")
-            after = max(after + 1, rows[-1].position)
+            if len(rows) < PAGE_ROWS or rows[-1].position <= after:
+                return
+            after = rows[-1].position
 
     def of_episodes(self, numbers: range, steps: bool) -> dict[int, list[Row]]:
         """The rows of each episode in order, with or without its steps."""
@@ -76,25 +89,26 @@ class LogFile:
 
     def scan(self, after: int = 0) -> Iterator[Row]:
         """Every row that SQLite can find after a position, using no index."""
-        # No row is smaller than its hashes, which bounds the search if the head is wrong too.
-        size = sum(file.stat().st_size for file in (self.path,) if file.exists())
-        while after < self.head.position:
-            rows: list[Row] = []
-            with database.reading(self.path) as connection:
-                while not rows and after < self.head.position:
-                    rows = self._page(connection, after)
-                    after = max([after + 1, *(row.position for row in rows[-1:])])
-                    if not rows and after > size // HASH_BYTES:
-                        return
+        found = after
+        while after < min(self.head.position, found + LONGEST_GAP):
+            rows = self._page(after, min(after + PAGE_ROWS, self.head.position))
             yield from rows
+            after += PAGE_ROWS
+            found = after if rows else found
 
-    def _page(self, connection: sqlite3.Connection, after: int) -> list[Row]:
-        query = "SELECT * FROM events WHERE position > ? AND position <= ?"
-        for size in (PAGE_ROWS, 1):
-            with contextlib.suppress(*database.UNREADABLE, TypeError):
-                span = after, min(after + size, self.head.position)
-                return [Row(*columns) for columns in connection.execute(query, span)]
-        return []
+    def _page(self, after: int, last: int) -> list[Row]:
+        rows: list[Row] = []
+        with contextlib.suppress(*database.UNREADABLE), database.reading(self.path) as connection:
+            with contextlib.suppress(*database.UNREADABLE):
+                query = "SELECT * FROM events WHERE position > ? AND position <= ?"
+                page = [Row(*columns) for columns in connection.execute(query, (after, last))]
+                if [row.position for row in page] == list(range(after + 1, last + 1)):
+                    return page
+            for position in range(after + 1, last + 1):
+                with contextlib.suppress(*database.UNREADABLE):
+                    one = connection.execute("SELECT * FROM events WHERE position = ?", [position])
+                    rows += [Row(*columns) for columns in one]
+        return rows
 
     def _select(self, where: str, *values: int) -> list[Row]:
         if not self.head.position:
@@ -104,19 +118,25 @@ class LogFile:
         try:
             with database.reading(self._source) as connection:
                 return [Row(*columns) for columns in connection.execute(query, values)]
-        except (*database.UNREADABLE, TypeError) as error:
+        except database.UNREADABLE as error:
             if self._source != self.path:
                 raise
             self.report(f"part of the file cannot be read ({error})")
             self._salvage()
             return self._select(where, *values)
 
-    def _salvage(self) -> None:
+    def _salvage(self) -> Head:
         """Copies the whole rows to a temporary file with a sound index, to read that instead."""
-        folder = tempfile.TemporaryDirectory(prefix="earthdog-")
-        weakref.finalize(self, folder.cleanup)
-        self._source = Path(folder.name, self.path.name)
+        folder = tempfile.mkdtemp(prefix="earthdog-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self._source, head = Path(folder, self.path.name), Head()
         with contextlib.closing(sqlite3.connect(self._source)) as copy, copy:
             copy.executescript(database.SCHEMA)
-            insert = database.INSERT.replace("INSERT", "INSERT OR IGNORE")
-            copy.executemany(insert, (row for row in self.scan() if row.whole))
+            for row in self.scan():
+                if row.whole:
+                    copy.execute(database.INSERT, row)
+                    started = row.kind == Kind.EPISODE_STARTED
+                    head = Head(
+                        row.position, row.hash, row.episode + 1 if started else head.episodes
+                    )
+        return head

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict, Unpack, get_args
@@ -29,6 +29,8 @@ class Filters(TypedDict, total=False):
     purpose: str | None
     domain: str | Sequence[str] | None
     """The label of the episode's domain, or several labels."""
+    parameters: Mapping[str, tuple[float, float]] | None
+    """The least and greatest values of some of the domain's parameters."""
     outcome: Outcome | None
     min_return: float | None
     max_return: float | None
@@ -64,6 +66,15 @@ class Log:
 
     def __len__(self) -> int:
         return sum(file.head.episodes for file in self.files)
+
+    @property
+    def sealed(self) -> bool:
+        """Whether every writer has closed its file."""
+        return bool(self.files) and all(file.sealed for file in self.files)
+
+    def first_episode(self, file: LogFile) -> int:
+        """The run's number for what is episode 0 in one of its files."""
+        return sum(before.head.episodes for before in self.files[: self.files.index(file)])
 
     def episode(self, number: int) -> Episode:
         """One episode. A negative number counts from the end."""
@@ -142,14 +153,17 @@ class Filter:
         self._labels = {
             label.lower() for label in ([domain] if isinstance(domain, str) else domain or ())
         }
+        self._ranges = (filters.get("parameters") or {}).items()
         self._low = -math.inf if low is None else low
         self._high = math.inf if high is None else high
 
     def __call__(self, episode: Summary) -> bool:
+        values = episode.domain or {}
         return (
             self._purpose in (None, episode.purpose)
             and self._outcome in (None, episode.outcome)
             and (not self._labels or episode.label.lower() in self._labels)
+            and all(low <= values.get(key, math.nan) <= high for key, (low, high) in self._ranges)
             and self._low <= episode.total_reward <= self._high
         )
 

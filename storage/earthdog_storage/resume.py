@@ -1,25 +1,37 @@
 """Finding the place in a log from which training goes on."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from earthdog_api.errors import UserError
-from earthdog_storage.reader import open_log
+from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import Log
 from earthdog_storage.rows import Head
-from earthdog_storage.run import log_files
 from earthdog_storage.verify import verify_log
 
 
-def resume_point(run: Path, checkpoint: Head) -> tuple[Path, Head] | None:
-    """The `resume` of a LogWriter, given the head that a checkpoint names. None starts a file."""
-    if problems := verify_log(run).problems:
+@dataclass(frozen=True)
+class ResumePoint:
+    path: Path
+    head: Head
+    first_episode: int
+    open_episodes: list[Episode]
+
+
+def rewind(log: Log, checkpoint: Head) -> ResumePoint | None:
+    """Makes `log` show training as it stood at a checkpoint. None means that it never began."""
+    if problems := verify_log(log.path).problems:
         raise UserError(f"cannot resume from a damaged log: {problems[0]}; restore it from a copy")
-    path = next((file for file in log_files(run) if "-train-" in file.name), None)
+    file = next((file for file in log.files if "-train-" in file.path.name), None)
     if checkpoint.position:
-        file = next((file for file in open_log(run).files if file.path == path), None)
         row = next(file.scan(checkpoint.position - 1), None) if file else None
-        if not (file and row and row.hash == checkpoint.hash and file.stands(row)):
+        if not (row and row.hash == checkpoint.hash):
             raise UserError(
-                f"the log of {run} does not hold the event that its checkpoint names: "
+                f"the log of {log.path} does not hold the event that its checkpoint names: "
                 "copy the whole run again, with any -wal file"
             )
-    return (path, checkpoint) if path else None
+    if not file:
+        return None
+    file.rewind(checkpoint)
+    still_open = [log.episode(e.number) for e in log.summaries(purpose="train", outcome="open")]
+    return ResumePoint(file.path, checkpoint, log.first_episode(file), still_open)

@@ -10,9 +10,6 @@ import zstandard
 
 from earthdog_api.v1.events_pb2 import Event
 
-HASH_BYTES = 16
-_HEADER = struct.Struct("<3q")
-
 
 class Kind(enum.IntEnum):
     """The fields of Event."""
@@ -37,8 +34,12 @@ class Head(NamedTuple):
     """How far a file has come."""
 
     position: int = 0
-    hash: bytes = bytes(HASH_BYTES)
+    hash: bytes = b""
     episodes: int = 0
+
+    @property
+    def checksum(self) -> bytes:
+        return digest(struct.pack("<2q", self.position, self.episodes) + self.hash)
 
 
 class _Codec(threading.local):
@@ -77,5 +78,8 @@ def next_row(position: int, previous: bytes, episode: int, event: Event) -> Row:
 
 
 def _hash(position: int, kind: int, episode: int, previous: bytes, payload: bytes) -> bytes:
-    header = _HEADER.pack(position, kind, episode)
-    return hashlib.sha256(header + previous + payload).digest()[:HASH_BYTES]
+    return digest(struct.pack("<3q", position, kind, episode) + previous + payload)
+
+
+def digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:16]

@@ -1,12 +1,14 @@
 """Checking every event of a log."""
 
+import sqlite3
 import warnings
 from dataclasses import dataclass
 from typing import Literal
 
+from earthdog_storage import database
 from earthdog_storage.logfile import LogFile
 from earthdog_storage.reader import DamagedLogWarning, open_log
-from earthdog_storage.rows import Head
+from earthdog_storage.rows import digest
 from earthdog_storage.run import PathLike
 
 
@@ -32,14 +34,13 @@ def verify_log(run: PathLike) -> Verdict:
             episodes, steps = episodes + 1, steps + episode.steps
     if log.damage:
         return Verdict(False, "damaged", episodes, steps, events, log.damage)
-    sealed = log.files and all(file.sealed for file in log.files)
-    return Verdict(True, "sealed" if sealed else "unsealed", episodes, steps, events, [])
+    return Verdict(True, "sealed" if log.sealed else "unsealed", episodes, steps, events, [])
 
 
 def _follow_chain(file: LogFile) -> int:
     """Returns the number of whole events."""
     whole, position = 0, 0
-    previous: bytes | None = Head().hash
+    previous = _check_structure(file) if file.head.position else None
     for row in file.scan():
         if row.position != position + 1:
             _report_missing(file, position + 1, row.position - 1)
@@ -55,6 +56,20 @@ def _follow_chain(file: LogFile) -> int:
     if position < file.head.position:
         _report_missing(file, position + 1, file.head.position)
     return whole
+
+
+def _check_structure(file: LogFile) -> bytes | None:
+    """Has SQLite check its pages and index. Returns the hash that the chain starts from."""
+    try:
+        with database.reading(file.path) as connection:
+            [(finding,), *_] = connection.execute("PRAGMA integrity_check(1)")
+            if finding != b"ok":
+                raise sqlite3.DatabaseError(finding.decode(errors="replace").splitlines()[-1])
+            found = connection.execute("SELECT file_descriptor_set FROM descriptors")
+            return digest(b"".join(described for (described,) in found))
+    except database.UNREADABLE as error:
+        file.report(f"part of the file cannot be read ({error})")
+        return None
 
 
 def _report_missing(file: LogFile, first: int, last: int) -> None:

@@ -9,7 +9,7 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -24,7 +24,7 @@ from earthdog_api.tasks import Task
 from earthdog_api.v1 import events_pb2 as pb
 from earthdog_storage import database
 from earthdog_storage.encoder import Encoder
-from earthdog_storage.episodes import Episode
+from earthdog_storage.resume import ResumePoint
 from earthdog_storage.rows import Head
 from earthdog_storage.run import LOG, PathLike, list_log_file, replacing
 
@@ -41,7 +41,7 @@ class LogWriter:
     Its methods only queue their arguments. A thread encodes and commits the queue, so that nothing
     waits on a caller who has gone quiet, and Ctrl-C cannot land inside a commit.
 
-    `resume` is a file to go on with instead, and the head that it had at a checkpoint.
+    With `resume` it goes on with an older file instead, and with the episodes that were open.
     """
 
     def __init__(
@@ -51,10 +51,10 @@ class LogWriter:
         purpose: Purpose,
         config: Mapping[str, Any],
         versions: Mapping[str, str],
-        resume: tuple[Path, Head] | None = None,
+        resume: ResumePoint | None = None,
     ) -> None:
         name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{purpose}-{secrets.token_hex(3)}.sqlite"
-        self.path = resume[0] if resume else Path(run, LOG, name)
+        self.path = resume.path if resume else Path(run, LOG, name)
         self._encoder = Encoder(task, purpose)
         self._queue: collections.deque[Callable[[], None]] = collections.deque()
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -77,8 +77,11 @@ class LogWriter:
         )
         self._add(pb.Event(writer_opened=opened))
         if resume:
-            self._encoder.episodes = resume[1].episodes
-            self._add(pb.Event(run_resumed=pb.RunResumed(position=resume[1].position)))
+            self._add(pb.Event(run_resumed=pb.RunResumed(position=resume.head.position)))
+            self._encoder.episodes = resume.head.episodes
+            for episode in resume.open_episodes:
+                number = episode.number - resume.first_episode
+                self._encoder.adopt(episode.slot, number, episode.rewards.tolist())
         self.sync()
         self._thread = threading.Thread(target=self._keep_committing, name="log", daemon=True)
         self._thread.start()
@@ -99,11 +102,6 @@ class LogWriter:
     def interrupt_episodes(self, slots: Slots) -> None:
         if len(slots):
             self._put(self._encoder.interrupt, slots.copy())
-
-    def continue_episodes(self, episodes: Iterable[Episode]) -> None:
-        """After a resume, makes these open episodes the ones that their slots' steps go to."""
-        for episode in episodes:
-            self._put(self._encoder.adopt, episode.slot, episode.number, episode.rewards.tolist())
 
     def record_metrics(self, step: int, values: Mapping[str, float]) -> None:
         numbers = {name: float(value) for name, value in values.items()}

@@ -1,0 +1,183 @@
+"""`earthdog log`."""
+
+import contextlib
+import dataclasses
+import itertools
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import cyclopts
+from cyclopts import Parameter, validators
+
+from earthdog.cli.flags import Flatten, Json
+from earthdog.cli.output import print_json, print_result, print_table
+from earthdog.domains import resolve_domain
+from earthdog.export import Format, export_log, step_rows
+from earthdog_api.errors import UserError
+from earthdog_storage.episodes import Outcome, Summary
+from earthdog_storage.follow import follow_log
+from earthdog_storage.reader import DamagedLogWarning, Filters, Log, open_log
+from earthdog_storage.verify import verify_log
+
+app = cyclopts.App(name="log")
+
+PROBLEMS_SHOWN = 10
+Run = Annotated[Path, Parameter(help="The run's folder.")]
+Count = Annotated[int, Parameter(validator=validators.Number(gte=0))]
+
+
+@Flatten
+@dataclass(frozen=True, kw_only=True)
+class Only:
+    domain: Annotated[list[str] | None, Parameter(name=["--domain", "--soil"])] = None
+    """Only episodes in this named domain (may repeat), or within one TOML file's ranges."""
+    outcome: Outcome | None = None
+    """Only episodes that ended this way."""
+    min_return: float | None = None
+    """Only episodes that earned at least this."""
+    max_return: float | None = None
+    """Only episodes that earned at most this."""
+    purpose: Literal["train", "eval", "collect", "plan", "record"] | None = None
+    """Only episodes that were run for this."""
+
+    def filters(self, log: Log) -> Filters:
+        filters = Filters(**vars(self))  # type: ignore[typeddict-item]
+        if files := [name for name in self.domain or () if name.lower().endswith(".toml")]:
+            if self.domain != files[:1]:
+                raise UserError("filter by one domain file, or by names, but not by both")
+            filters.update(domain=None, parameters=resolve_domain(log.task, files[0]).ranges)
+        return filters
+
+
+ALL = Only()
+
+
+@contextlib.contextmanager
+def own_damage_report() -> Iterator[None]:
+    """Silences the library's warnings, for a command that ends with `report_damage`."""
+    with warnings.catch_warnings(action="ignore", category=DamagedLogWarning):
+        yield
+
+
+def report_damage(problems: Sequence[str]) -> int:
+    """Returns the exit status."""
+    for problem in problems[:PROBLEMS_SHOWN]:
+        print(f"earthdog: damaged: {problem}", file=sys.stderr)
+    if problems[PROBLEMS_SHOWN:]:
+        print(f"earthdog: and {len(problems) - PROBLEMS_SHOWN} more problems", file=sys.stderr)
+    return int(bool(problems))
+
+
+@app.command(name="list")
+@own_damage_report()
+def list_episodes(
+    run: Run, /, *, only: Only = ALL, start: Count = 0, limit: Count = 100, json: Json = False
+) -> int:
+    """List episodes.
+
+    Parameters
+    ----------
+    start
+        The number of the first episode to look at.
+    limit
+        The most to list. 0 lists them all.
+    """
+    log = open_log(run)
+    found = log.summaries(start, **only.filters(log))
+    rows = [_row(summary) for summary in itertools.islice(found, limit or None)]
+    if json:
+        print_json({"task": log.task.id, "total": len(log), "episodes": rows})
+    else:
+        print_table(rows)
+        more = f"; the next is --start {after.number}" if (after := next(found, None)) else ""
+        print(f"listed {len(rows)} of {len(log)} episodes{more}", file=sys.stderr)
+    return report_damage(log.damage)
+
+
+@app.command
+@own_damage_report()
+def show(run: Run, /, *, episode: int | None = None, json: Json = False) -> int:
+    """Show what a run is, or one episode step by step.
+
+    Parameters
+    ----------
+    episode
+        The episode's number.
+    """
+    log, steps = open_log(run), []
+    if episode is None:
+        versions = {name: value for used in log.versions() for name, value in used.items()}
+        about = {"task": log.task.id, "episodes": len(log), "writers": len(log.files)}
+        groups: dict[str, Any] = {"config": log.config, "versions": versions}
+    else:
+        shown = log.episode(episode)
+        about = _row(shown) | {"seed": shown.spec.seed if shown.spec else None}
+        groups, steps = {"parameters": shown.domain or {}}, step_rows(shown)
+    if json:
+        print_json(about | groups | ({"rows": steps} if steps else {}))
+    else:
+        flat = {f"{group}.{k}": v for group, values in groups.items() for k, v in values.items()}
+        print_result(about | flat, False)
+        print_table(steps)
+    return report_damage(log.damage)
+
+
+@app.command
+def tail(run: Run, /, *, only: Only = ALL, last: Count = 10, wait: Count = 60) -> None:
+    """Print episodes as they end, until the run stops writing.
+
+    Parameters
+    ----------
+    last
+        How many episodes from the past to begin with.
+    wait
+        Give up after this many seconds with nothing written.
+    """
+    for summary in follow_log(run, last, wait, **only.filters(open_log(run))):
+        line = (
+            "episode {episode:<6} {domain:<14} {outcome:<11} {steps:>4} steps  return {return:.3f}"
+        )
+        print(line.format_map(_row(summary)), flush=True)
+
+
+@app.command
+def verify(run: Run, /, *, json: Json = False) -> int:
+    """Check that no event is changed, missing or out of order."""
+    result = dataclasses.asdict(verify_log(run))
+    problems = result["problems"] if json else result.pop("problems")
+    print_result(result, json)
+    return report_damage(problems)
+
+
+@app.command
+@own_damage_report()
+def export(
+    run: Run, /, *, out: Path, format: Format = "csv", only: Only = ALL, json: Json = False
+) -> int:
+    """Write episodes in another format.
+
+    Parameters
+    ----------
+    out
+        A new file for a CSV format, or else a new folder.
+    format
+        csv has a row for each step, and episodes-csv one for each episode.
+    """
+    log = open_log(run)
+    print_result(export_log(log, out, format, **only.filters(log)), json)
+    return report_damage(log.damage)
+
+
+def _row(summary: Summary) -> dict[str, Any]:
+    return {
+        "episode": summary.number,
+        "purpose": summary.purpose,
+        "domain": summary.label,
+        "outcome": summary.outcome,
+        "steps": summary.steps,
+        "return": summary.total_reward,
+    }

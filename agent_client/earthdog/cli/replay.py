@@ -1,0 +1,68 @@
+"""`earthdog replay`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from earthdog.cli.flags import Flatten, Json, Server
+from earthdog.cli.log import own_damage_report, report_damage
+from earthdog.cli.output import print_json, print_result, print_table
+from earthdog.replay import NUM_ENVS, compare_domains, verify_replay
+from earthdog.video import Film, film
+from earthdog_api.errors import UserError
+
+
+@own_damage_report()
+def replay(
+    run: Path,
+    /,
+    *,
+    episode: int | None = None,
+    verify: bool = False,
+    domain: Annotated[list[str] | None, Parameter(name=["--domain", "--soil"])] = None,
+    video: Path | None = None,
+    look: Annotated[Film | None, Flatten] = None,
+    num_envs: int = NUM_ENVS,
+    server: Server = None,
+    json: Json = False,
+) -> int:
+    """Re-simulate episodes: audit them, try another domain, or film.
+
+    Parameters
+    ----------
+    run
+        The run's folder.
+    episode
+        One episode's number. By default all are replayed, and the first is filmed.
+    verify
+        Compare with the log, bit for bit. This is what happens with no other flag.
+    domain
+        A name or a TOML file: take the same actions there, and show the difference. May repeat.
+    video
+        Write an MP4 or GIF, in the domain given if there is one.
+    num_envs
+        How many episodes to replay at once.
+    """
+    if video and len(domain or ()) > 1:
+        raise UserError("a video shows one domain: give --domain once")
+    if look and not video:
+        raise UserError(f"--{min(look.model_fields_set)} is for a video: add --video FILE")
+    result: dict[str, Any] = {}
+    if video:
+        options = look.model_dump() if look else {}
+        episode = episode or 0
+        result |= film(run, video, episode, domain[0] if domain else None, server, **options)
+    if domain:
+        result |= compare_domains(run, domain, episode, num_envs, server)
+    if verify or not result:
+        result |= verify_replay(run, episode, num_envs, server)
+    if json:
+        print_json(result)
+    else:
+        print_result({k: v for k, v in result.items() if isinstance(v, int | str)}, False)
+        if domain:
+            print_table([{"domain": name, **means} for name, means in result["domains"].items()])
+        if result.get("mismatches"):
+            print(*result["where"], *result["other_versions"], sep="\n")
+    return report_damage(result.get("damage", [])) or int(bool(result.get("mismatches")))

@@ -1,0 +1,157 @@
+"""A log's episodes in other tools' formats: CSV, Minari and TensorBoard."""
+
+import csv
+import importlib.util
+import re
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from earthdog_api.errors import UserError, unknown
+from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import Filters, Log, open_log
+from earthdog_storage.run import PathLike
+
+Format = Literal["csv", "episodes-csv", "minari", "tensorboard"]
+
+
+def export_log(
+    run: PathLike | Log, out: PathLike, format: Format = "csv", **filters: Unpack[Filters]
+) -> dict[str, Any]:
+    """Writes a new file (CSV) or folder, which appears only once it is complete."""
+    log, out = run if isinstance(run, Log) else open_log(run), Path(out)
+    if format not in _WRITERS:
+        raise unknown("format", format, _WRITERS)
+    if "csv" not in format and not importlib.util.find_spec(format):
+        raise UserError(f"{format} is not installed: pip install 'earthdog[{format}]'")
+    if out.exists():
+        raise UserError(f"{out} is there already: remove it, or choose another --out")
+    result: dict[str, Any] = {"out": str(out), "episodes": 0, "steps": 0}
+
+    def counted() -> Iterator[Episode]:
+        for episode in log.episodes(**filters):
+            if episode.steps:
+                result["episodes"] += 1
+                result["steps"] += episode.steps
+                yield episode
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=out.parent) as folder:
+        _WRITERS[format](log, counted(), Path(folder, out.name))
+        if not result["episodes"]:
+            raise UserError(f"{log.path} has no such episodes to export: see `earthdog log list`")
+        Path(folder, out.name).rename(out)
+    return result
+
+
+def step_rows(episode: Episode) -> list[dict[str, Any]]:
+    """Each step's action and reward, and the state after it but for images. Step 0 is the reset."""
+    actions = episode.actions.reshape(episode.steps, len(episode.task.action_fields)).T
+    names = [field.name for field in episode.task.action_fields]
+    taken = dict(zip(names, actions, strict=True)) | {"reward": episode.rewards}
+    columns = {"step": list(range(episode.steps + 1))}
+    columns |= {name: [None, *column.tolist()] for name, column in taken.items()}
+    columns |= {name: c.tolist() for name, c in episode.states.items() if c.dtype != object}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _steps_csv(log: Log, episodes: Iterable[Episode], out: Path) -> None:
+    def rows(episode: Episode) -> Iterator[dict[str, Any]]:
+        about = {"episode": episode.number, "domain": _inert(episode.label)}
+        for row in step_rows(episode):
+            yield about | row | {"outcome": episode.outcome if row["step"] == episode.steps else ""}
+
+    _write_csv((row for episode in episodes for row in rows(episode)), out)
+
+
+def _episodes_csv(log: Log, episodes: Iterable[Episode], out: Path) -> None:
+    def row(episode: Episode) -> dict[str, Any]:
+        return {
+            "episode": episode.number,
+            "purpose": _inert(episode.purpose),
+            "domain": _inert(episode.label),
+            "seed": episode.spec.seed if episode.spec else None,
+            "outcome": episode.outcome,
+            **episode.figures,
+            **{field.name: (episode.domain or {}).get(field.name) for field in log.task.parameters},
+        }
+
+    _write_csv(map(row, episodes), out)
+
+
+def _write_csv(rows: Iterable[dict[str, Any]], out: Path) -> None:
+    with out.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file)
+        for count, row in enumerate(rows):
+            if not count:
+                writer.writerow(row)
+            writer.writerow(row.values())
+
+
+def _inert(text: str) -> str:
+    """Text that no spreadsheet takes for a formula."""
+    return f"'{text}" if text.startswith(tuple("=+-@\t\r\n")) else text
+
+
+def _minari(log: Log, episodes: Iterable[Episode], out: Path) -> None:
+    import minari
+    from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_storage import MinariStorage
+
+    from earthdog.envs.spaces import action_space, observation_space
+
+    def buffer(episode: Episode) -> Any:
+        last = np.arange(episode.steps) == episode.steps - 1
+        return EpisodeBuffer(
+            seed=episode.spec.seed if episode.spec else None,
+            options={"episode": episode.number, "outcome": episode.outcome}
+            | ({"domain": dict(episode.domain)} if episode.domain else {}),
+            observations=episode.observations,
+            actions=episode.actions,
+            rewards=episode.rewards,
+            terminations=last & episode.terminated,
+            # Minari has no third ending, and a learner must bootstrap from an interrupted step.
+            truncations=last & (not episode.terminated),
+            infos=episode.reported,
+        )
+
+    out.mkdir()
+    data = out.absolute() / "data"  # Minari mislays its files under a relative path.
+    storage = MinariStorage.new(data, observation_space(log.task), action_space(log.task))
+    name = out.name if re.fullmatch(r"[-\w]+-v\d+", out.name) else log.task.id.lower()
+    storage.update_metadata({"dataset_id": name, "minari_version": minari.__version__})
+    storage.update_episodes(map(buffer, episodes))
+
+
+def _tensorboard(log: Log, episodes: Iterable[Episode], out: Path) -> None:
+    from tensorboard.compat.proto.event_pb2 import Event
+    from tensorboard.summary.writer.record_writer import RecordWriter
+
+    def write(step: int, values: dict[str, float], unix_time_s: float) -> None:
+        scalars = [{"tag": tag, "simple_value": value} for tag, value in values.items()]
+        event = Event(wall_time=unix_time_s, step=step, summary={"value": scalars})
+        records.write(event.SerializeToString())
+
+    out.mkdir()
+    with (out / "events.out.tfevents.earthdog").open("wb") as file:
+        records, now, steps = RecordWriter(file), time.time(), 0
+        # Without this version, TensorBoard takes a step that goes back for a restart.
+        records.write(Event(wall_time=now, file_version="brain.Event:2").SerializeToString())
+        for episode in episodes:
+            steps += episode.steps
+            if episode.terminated or episode.truncated:
+                write(steps, {f"episode/{name}": v for name, v in episode.figures.items()}, now)
+        for metrics in log.metrics():
+            write(metrics.step, metrics.values, metrics.unix_time_s)
+
+
+_WRITERS: dict[str, Callable[[Log, Iterable[Episode], Path], None]] = {
+    "csv": _steps_csv,
+    "episodes-csv": _episodes_csv,
+    "minari": _minari,
+    "tensorboard": _tensorboard,
+}

@@ -1,0 +1,108 @@
+"""Filming a logged episode, with frames drawn by the server."""
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import imageio_ffmpeg
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from earthdog.config import Config, resolve_config
+from earthdog.connection import connect
+from earthdog.domains import DomainLike, resolve_domain
+from earthdog.environments import Environments
+from earthdog.policy import ONLY_SLOT
+from earthdog.progress import progress_bar
+from earthdog.replay import play, spec_in
+from earthdog_api.episodes import Spec
+from earthdog_api.errors import UserError
+from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import open_log
+from earthdog_storage.run import PathLike, replacing
+
+# ffmpeg holds the frames that it takes a GIF's palette from, so those are only the first 100.
+_PALETTE = (
+    "split[a][b];[a]trim=end_frame=100,palettegen[colours];[b][colours]paletteuse=dither=none"
+)
+_ENCODINGS: dict[str, dict[str, Any]] = {
+    ".mp4": {"quality": 7},
+    ".gif": {
+        "quality": None,
+        "codec": "gif",
+        "pix_fmt_out": "pal8",
+        "output_params": ["-vf", _PALETTE],
+    },
+}
+Pixels = Annotated[int, Field(ge=16, multiple_of=2)]
+
+
+class Film(Config):
+    width: Pixels = 480
+    """The video's width in pixels."""
+    height: Pixels = 320
+    """The video's height in pixels."""
+    frames: Annotated[int, Field(ge=1)] = 6
+    """Frames for each step."""
+    fps: Annotated[int, Field(ge=1, le=60)] = 15
+    """Frames a second."""
+    steps: Annotated[int, Field(ge=1)] | None = None
+    """Film only this many steps."""
+
+
+def film(
+    run: PathLike,
+    video: PathLike,
+    episode: int = 0,
+    domain: DomainLike | None = None,
+    server: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Writes an MP4 or GIF of an episode, re-simulated. `options` are the fields of `Film`."""
+    path, config, log = Path(video), resolve_config(Film, options), open_log(run)
+    if path.suffix.lower() not in _ENCODINGS:
+        raise UserError(f"cannot write a video as {path}: end its name in .mp4 or .gif")
+    logged = log.episode(episode)
+    spec = spec_in(logged, None if domain is None else resolve_domain(log.task, domain))
+    shown = dataclasses.replace(logged, steps=min(logged.steps, config.steps or logged.steps))
+    with connect(server) as connection:
+        frames = _draw(Environments(connection.open(log.task, 1)), shown, spec, config)
+        count = _encode(itertools.chain.from_iterable(frames), path, config)
+    return {"video": str(path), "episode": logged.number, "frames": count}
+
+
+def _draw(
+    environments: Environments, episode: Episode, spec: Spec, config: Film
+) -> Iterator[NDArray[np.uint8]]:
+    environments.reset(ONLY_SLOT, [spec])
+    yield environments.stream.render(0, 1, config.width, config.height)
+    with progress_bar("filming", episode.steps) as update:
+        for done, _ in enumerate(play(environments, ONLY_SLOT, [episode]), 1):
+            yield environments.stream.render(0, config.frames, config.width, config.height)
+            update(done, "")
+
+
+def _encode(frames: Iterable[NDArray[np.uint8]], path: Path, config: Film) -> int:
+    """Pipes the frames to ffmpeg one at a time, and returns how many there were."""
+    count = 0
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.touch()  # So that a folder that cannot be written is named now, and plainly.
+        encoder = imageio_ffmpeg.write_frames(
+            str(partial.absolute()),
+            (config.width, config.height),
+            fps=config.fps,
+            macro_block_size=2,
+            ffmpeg_log_level="error",
+            **_ENCODINGS[path.suffix.lower()],
+        )
+        with contextlib.closing(encoder):
+            encoder.send(None)
+            for frame in frames:
+                encoder.send(frame)
+                count += 1
+    return count
