@@ -18,7 +18,7 @@ from typing import Any, Self
 import grpc
 
 from earthdog_api.errors import UserError
-from earthdog_api.service import KEEPALIVE, LIMITS, Address
+from earthdog_api.service import KEEPALIVE, Address
 from earthdog_api.v1 import simulator_pb2 as messages
 from earthdog_api.v1.simulator_pb2_grpc import SimulatorServiceStub
 
@@ -33,7 +33,7 @@ class ServerLost(UserError):
 class Refused(UserError):
     """The server would not carry out a request."""
 
-    def __init__(self, message: str, code: grpc.StatusCode = grpc.StatusCode.UNKNOWN) -> None:
+    def __init__(self, message: str, code: grpc.StatusCode) -> None:
         super().__init__(message)
         self.code = code
 
@@ -126,7 +126,7 @@ class Endpoint:
 
 
 class Call:
-    """One `Simulate` call on a channel of its own, as a request and its response at a time."""
+    """One `Simulate` call on a channel of its own."""
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint, self._channel = endpoint, endpoint.channel()
@@ -141,25 +141,24 @@ class Call:
     def is_open(self) -> bool:
         return self._end_requests.alive
 
-    def send(self, request: messages.SimulateRequest) -> messages.SimulateResponse:
-        if (size := request.ByteSize()) > LIMITS.request_bytes:
-            raise Refused(
-                f"the request is {size} bytes, over the limit of {LIMITS.request_bytes}: split it",
-                grpc.StatusCode.RESOURCE_EXHAUSTED,
-            )
+    def send(self, request: messages.SimulateRequest) -> None:
         self._requests.put(request)
+
+    def receive(self) -> messages.SimulateResponse:
+        """The response to the oldest request that has had none."""
         try:
             response = next(self._responses)
         except grpc.RpcError as error:
             self.abandon()
             raise self._endpoint.explain(error) from None
-        except BaseException:
-            self.abandon()  # After Ctrl-C, the next response would answer the wrong request.
-            raise
         if response.HasField("refusal"):
             code = _CODES.get(response.refusal.code, grpc.StatusCode.UNKNOWN)
             raise Refused(response.refusal.message, code)
         return response
+
+    def ask(self, request: messages.SimulateRequest) -> messages.SimulateResponse:
+        self.send(request)
+        return self.receive()
 
     def close(self) -> None:
         """Ends the call, and gives the server a moment to free its slots."""

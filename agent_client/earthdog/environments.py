@@ -1,6 +1,6 @@
 """A batch of environments on a server, with everything that happens in them logged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,32 +39,45 @@ class Environments:
 
     def reset(self, slots: Slots, specs: Sequence[Spec]) -> Table:
         """Starts episodes, interrupting any that the slots hold. Returns the first states."""
-        states = self.stream.reset(slots, specs)
-        self.interrupt(slots)
-        if self.log:
-            self.log.start_episodes(slots, specs, states)
-        self._seen[slots] = 0
-        self._see(slots, states)
-        self.specs.update(zip(slots.tolist(), specs, strict=True))
-        self.running[slots] = True
-        return states
+        return self.begin_reset(slots, specs)()
 
     def step(self, slots: Slots, actions: ArrayLike) -> Steps:
-        outcomes = self.advance(slots, actions)
+        outcomes = self.begin_step(slots, actions)()
         taken = np.array(actions, np.int64 if self.task.choices else np.float32)
         return Steps(slots, taken, outcomes, self.observations(slots))
 
-    def advance(self, slots: Slots, actions: ArrayLike) -> Outcomes:
-        """`step` without the observations, for a caller that takes the whole batch's later."""
+    def begin_reset(self, slots: Slots, specs: Sequence[Spec]) -> Callable[[], Table]:
+        """Sends the request, and returns what finishes it, so that two can share a round trip."""
+        receive = self.stream.begin_reset(slots, specs)
+
+        def finish() -> Table:
+            states = receive()
+            self.interrupt(slots)
+            if self.log:
+                self.log.start_episodes(slots, specs, states)
+            self._seen[slots] = 0
+            self._see(slots, states)
+            self.specs.update(zip(slots.tolist(), specs, strict=True))
+            self.running[slots] = True
+            return states
+
+        return finish
+
+    def begin_step(self, slots: Slots, actions: ArrayLike) -> Callable[[], Outcomes]:
         table = self.task.action_table(actions)
         if (count := len(next(iter(table.values())))) != len(slots):
             raise UserError(f"got {count} actions for {len(slots)} environments")
-        outcomes = self.stream.step(slots, table)
-        if self.log:
-            self.log.record_steps(slots, table, outcomes)
-        self._see(slots, outcomes.states)
-        self.running[slots] = ~outcomes.ended
-        return outcomes
+        receive = self.stream.begin_step(slots, table)
+
+        def finish() -> Outcomes:
+            outcomes = receive()
+            if self.log:
+                self.log.record_steps(slots, table, outcomes)
+            self._see(slots, outcomes.states)
+            self.running[slots] = ~outcomes.ended
+            return outcomes
+
+        return finish
 
     def interrupt(self, slots: Slots) -> None:
         """Gives up whichever of these slots' episodes have not ended."""

@@ -1,5 +1,6 @@
 """A batch of environments on a server, which outlives the loss of that server."""
 
+import collections
 import time
 from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
@@ -39,18 +40,36 @@ class Stream:
         self._locate, self._patience_s = locate, patience_s
         self._history = History(task, slots)
         self._call: Call | None = None
+        self._unanswered: collections.deque[SimulateRequest] = collections.deque()
         self._closed = False
         self._persist(self._connected)
 
     def reset(self, slots: Slots, specs: Sequence[Spec]) -> Table:
-        response = self._send(self._reset_request(slots, specs))
-        self._history.start(slots, specs)
-        return tables.unpack_table(self.task.states_type, response.reset.states)
+        return self.begin_reset(slots, specs)()
 
     def step(self, slots: Slots, actions: Table) -> Outcomes:
-        response = self._send(self._step_request(slots, actions))
-        self._history.append(slots, actions)
-        return Outcomes.from_proto(self.task, response.step)
+        return self.begin_step(slots, actions)()
+
+    def begin_reset(self, slots: Slots, specs: Sequence[Spec]) -> Callable[[], Table]:
+        """Sends the request, and returns what waits for its result. Wait in the order sent."""
+        request = self._send(self._reset_request(slots, specs))
+
+        def finish() -> Table:
+            response = self._receive(request)
+            self._history.start(slots, specs)
+            return tables.unpack_table(self.task.states_type, response.reset.states)
+
+        return finish
+
+    def begin_step(self, slots: Slots, actions: Table) -> Callable[[], Outcomes]:
+        request = self._send(self._step_request(slots, actions))
+
+        def finish() -> Outcomes:
+            response = self._receive(request)
+            self._history.append(slots, actions)
+            return Outcomes.from_proto(self.task, response.step)
+
+        return finish
 
     def probe(self, slots: Slots, domains: Sequence[Domain], actions: Table) -> Outcomes:
         probe = messages.ProbeRequest(
@@ -58,17 +77,22 @@ class Stream:
             domains=[pack_domain(self.task, domain) for domain in domains],
             actions=tables.pack_table(self.task.actions_type, actions),
         )
-        return Outcomes.from_proto(self.task, self._send(SimulateRequest(probe=probe)).probe)
+        response = self._receive(self._send(SimulateRequest(probe=probe)))
+        return Outcomes.from_proto(self.task, response.probe)
 
     def render(self, slot: int, frames: int, width: int, height: int) -> NDArray[np.uint8]:
         render = messages.RenderRequest(slot=slot, frames=frames, width=width, height=height)
-        pixels = bytearray().join(self._send(SimulateRequest(render=render)).render.frames)
+        response = self._receive(self._send(SimulateRequest(render=render)))
+        pixels = bytearray().join(response.render.frames)
         return np.frombuffer(pixels, np.uint8).reshape(frames, height, width, 3)
 
     def close(self) -> None:
         self._closed = True
         if self._call and self._call.is_open:
-            self._call.close()
+            if self._unanswered:
+                self._call.abandon()
+            else:
+                self._call.close()
 
     def __enter__(self) -> Self:
         return self
@@ -88,8 +112,26 @@ class Stream:
         packed = tables.pack_table(self.task.actions_type, actions)
         return SimulateRequest(step=messages.StepRequest(slots=slots.tolist(), actions=packed))
 
-    def _send(self, request: SimulateRequest) -> SimulateResponse:
-        return self._persist(lambda: self._connected().send(request))
+    def _send(self, request: SimulateRequest) -> SimulateRequest:
+        if (size := request.ByteSize()) > LIMITS.request_bytes:
+            raise UserError(f"{size} bytes is over a request's limit of {LIMITS.request_bytes}")
+        self._unanswered.append(request)
+        if self._call:
+            self._call.send(request)
+        return request
+
+    def _receive(self, request: SimulateRequest) -> SimulateResponse:
+        while self._call and self._unanswered[0] is not request:
+            # Nobody waited for an earlier request, as after Ctrl-C. Replaying undoes it.
+            self._unanswered.popleft()
+            self._call.abandon()
+        try:
+            response = self._persist(lambda: self._connected().receive())
+        except Refused:
+            self._unanswered.popleft()
+            raise
+        self._unanswered.popleft()
+        return response
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         deadline, pause = None, 0.02
@@ -125,7 +167,7 @@ class Stream:
             task=self.task.id, slots=self.slots, schema_sha256=schema_hash(self.task)
         )
         try:
-            versions = dict(call.send(SimulateRequest(open=opening)).open.versions)
+            versions = dict(call.ask(SimulateRequest(open=opening)).open.versions)
         except Refused as error:
             # Until the server notices that the old call is dead, that call holds our slots.
             if self._call and error.code.name == "RESOURCE_EXHAUSTED":
@@ -138,6 +180,8 @@ class Stream:
             )
         self.versions = versions
         for slots, specs in self._history.resets():
-            call.send(self._reset_request(slots, specs))
+            call.ask(self._reset_request(slots, specs))
         for slots, actions in self._history.steps():
-            call.send(self._step_request(slots, actions))
+            call.ask(self._step_request(slots, actions))
+        for request in self._unanswered:
+            call.send(request)

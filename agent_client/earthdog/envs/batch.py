@@ -64,6 +64,10 @@ class Batch:
             raise ResetNeeded("call reset() first")
         return self._environments
 
+    def connected(self) -> Environments:
+        self._environments = self._environments or self._open()
+        return self._environments
+
     def apply_options(self, options: Mapping[str, Any], slots: Slots) -> None:
         """A domain chosen in `reset` holds for these slots' later episodes too."""
         for name, value in options.items():
@@ -73,15 +77,14 @@ class Batch:
             for slot in slots.tolist():
                 self._choosers[slot] = chosen[slot]
 
-    def reset(self, slots: Slots, rngs: Sequence[np.random.Generator]) -> Table:
-        """Starts an episode in each slot, drawn from that slot's entry in `rngs`."""
+    def draw(self, slots: Slots, rngs: Sequence[np.random.Generator]) -> list[Spec]:
+        """The next episode for each slot, from that slot's entry in `rngs`."""
         specs = []
         for slot in slots.tolist():
             rng = rngs[slot]
             seed, domain = int(rng.integers(2**63)), self._choosers[slot](rng)
             specs.append(Spec(seed, domain.sample(rng), self._settings, domain.name))
-        self._environments = self._environments or self._open()
-        return self._environments.reset(slots, specs)
+        return specs
 
     def reported(self, states: Table) -> Table:
         """The columns that go in `info`."""

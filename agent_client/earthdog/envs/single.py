@@ -30,7 +30,8 @@ class TaskEnv(gymnasium.Env[Observation, ArrayLike]):
         batch = self._batch
         batch.apply_options(options or {}, batch.slots)
         super().reset(seed=seed)
-        states = batch.reset(batch.slots, [self.np_random])
+        specs = batch.draw(batch.slots, [self.np_random])
+        states = batch.connected().reset(batch.slots, specs)
         return batch.environments.observations(batch.slots)[0], self._info(states)
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:

@@ -1,6 +1,6 @@
 """`gymnasium.make_vec("earthdog/...")`: a whole batch in one request."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
 
         self._rngs = np.random.default_rng().spawn(num_envs)
         self._reported: Table = {}
-        self._domains = np.zeros((len(self._batch.task.parameters), num_envs))
+        self._domains = np.zeros((num_envs, len(self._batch.task.parameters)))
         self._domain_names = np.empty(num_envs, object)
 
     def reset(
@@ -60,7 +60,7 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
         for slot in slots.tolist():
             if seeds[slot] is not None:
                 self._rngs[slot] = seeding.np_random(seeds[slot])[0]
-        self._restart(slots)
+        self._begin_restart(slots)()
         return self._observations(), self._info(mask)
 
     def step(
@@ -73,20 +73,23 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
         if len(idle) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise ResetNeeded(f"environment {idle[0]} has ended: reset it with a reset_mask")
 
+        # Both requests go before either response is read, so the server never waits between them.
+        stepping = environments.begin_step(slots, actions[slots]) if len(slots) else None
+        restarting = self._begin_restart(idle) if len(idle) else None
         rewards = np.zeros(self.num_envs)
         terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
-        if len(slots):
-            outcomes = environments.advance(slots, actions[slots])
+        if stepping:
+            outcomes = stepping()
             rewards[slots] = outcomes.rewards
             terminated[slots], truncated[slots] = outcomes.terminated, outcomes.truncated
             self._report(slots, outcomes.states)
+        if restarting:
+            restarting()
 
         final: Info = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            idle = np.flatnonzero(~environments.running)
-            final = self._final(terminated | truncated) if len(idle) else {}
-        if len(idle):
-            self._restart(idle)
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and not environments.running.all():
+            final = self._final(~environments.running)
+            self._begin_restart(np.flatnonzero(~environments.running))()
         info = self._info(np.ones(self.num_envs, np.bool_)) | final
         return self._observations(), rewards, terminated, truncated, info
 
@@ -117,12 +120,16 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
             raise UserError(f"seed has {len(seed)} entries: give one, or {self.num_envs}")
         return [each if each is None else int(each) for each in seed]
 
-    def _restart(self, slots: Slots) -> None:
-        self._report(slots, self._batch.reset(slots, self._rngs))
-        for slot in slots.tolist():
-            spec = self._batch.environments.specs[slot]
-            self._domains[:, slot] = list(spec.domain.values())
-            self._domain_names[slot] = spec.label
+    def _begin_restart(self, slots: Slots) -> Callable[[], None]:
+        specs = self._batch.draw(slots, self._rngs)
+        receive = self._batch.connected().begin_reset(slots, specs)
+
+        def finish() -> None:
+            self._report(slots, receive())
+            self._domains[slots] = [list(spec.domain.values()) for spec in specs]
+            self._domain_names[slots] = [spec.label for spec in specs]
+
+        return finish
 
     def _report(self, slots: Slots, states: Table) -> None:
         for name, column in self._batch.reported(states).items():
@@ -136,7 +143,7 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
     def _info(self, mask: NDArray[np.bool_]) -> Info:
         names = [field.name for field in self._batch.task.parameters]
         info: Info = {name: column.copy() for name, column in self._reported.items()}
-        info["domain"] = _with_masks(dict(zip(names, self._domains.copy(), strict=True)), mask)
+        info["domain"] = _with_masks(dict(zip(names, self._domains.T.copy(), strict=True)), mask)
         info["domain_name"] = self._domain_names.copy()
         return _with_masks(info, mask)
 
