@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
+import subprocess
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,15 +30,7 @@ from earthdog_storage.run import PathLike, replacing
 _PALETTE = (
     "split[a][b];[a]trim=end_frame=100,palettegen[colours];[b][colours]paletteuse=dither=none"
 )
-_ENCODINGS: dict[str, dict[str, Any]] = {
-    ".mp4": {"quality": 7},
-    ".gif": {
-        "quality": None,
-        "codec": "gif",
-        "pix_fmt_out": "pal8",
-        "output_params": ["-vf", _PALETTE],
-    },
-}
+_ENCODINGS = {".mp4": ["-c:v", "libx264", "-pix_fmt", "yuv420p"], ".gif": ["-vf", _PALETTE]}
 Pixels = Annotated[int, Field(ge=16, multiple_of=2)]
 
 
@@ -92,17 +85,17 @@ def _encode(frames: Iterable[NDArray[np.uint8]], path: Path, config: Film) -> in
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.touch()  # So that a folder that cannot be written is named now, and plainly.
-        encoder = imageio_ffmpeg.write_frames(
-            str(partial.absolute()),
-            (config.width, config.height),
-            fps=config.fps,
-            macro_block_size=2,
-            ffmpeg_log_level="error",
-            **_ENCODINGS[path.suffix.lower()],
-        )
-        with contextlib.closing(encoder):
-            encoder.send(None)
+        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-loglevel", "quiet", "-y"]
+        command += ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{config.width}x{config.height}"]
+        command += ["-r", str(config.fps), "-i", "-", *_ENCODINGS[path.suffix.lower()]]
+        with (
+            contextlib.suppress(BrokenPipeError),
+            subprocess.Popen([*command, partial.absolute()], stdin=subprocess.PIPE) as encoder,
+        ):
+            assert encoder.stdin
             for frame in frames:
-                encoder.send(frame)
+                encoder.stdin.write(frame.tobytes())
                 count += 1
+        if encoder.wait():
+            raise UserError(f"ffmpeg could not write {path}: is there room on its disk?")
     return count

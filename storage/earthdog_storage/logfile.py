@@ -26,7 +26,7 @@ class LogFile:
         self.path, self._source, self._report = path, path, report
         self.head = Head()
         self.superseded: list[range] = []
-        self.sealed = False
+        self.sealed = self.damaged = False
         if not path.exists():
             self.report("the file is missing")
             return
@@ -53,6 +53,7 @@ class LogFile:
         self.superseded = [span for span in self.superseded if span.stop <= head.position]
 
     def report(self, problem: str) -> None:
+        self.damaged = True
         self._report(f"{self.path}: {problem}")
 
     def stands(self, row: Row) -> bool:

@@ -126,7 +126,8 @@ class Log:
         self, file: LogFile, own: int, number: int, rows: list[Row], steps: bool
     ) -> Summary:
         ended = bool(rows) and rows[-1].kind == Kind.EPISODE_ENDED
-        if file.sealed and not ended:
+        # In a damaged file, an episode that seems open may be one whose end is lost.
+        if not ended and (file.sealed or file.damaged):
             raise BrokenEpisode
         if ended and not steps:
             return decode_summary(self.task, number, rows, file.blobs)

@@ -1,0 +1,81 @@
+import dataclasses
+import json
+
+import imageio.v3 as iio
+import imageio_ffmpeg
+import numpy as np
+import pytest
+
+from earthdog import UserError, open_log
+from earthdog.domains import resolve_domain
+from earthdog.replay import compare_domains, spec_in, verify_replay
+from earthdog.video import film
+
+
+@pytest.mark.parametrize("num_envs", [1, 7])
+def test_episodes_repeat_in_other_batch_sizes(digs, server, num_envs):
+    found = verify_replay(digs, None if num_envs > 1 else 4, num_envs, server)
+    assert (found["episodes"], found["mismatches"]) == (12 if num_envs > 1 else 1, 0)
+
+
+def test_interrupted_empty_and_open_episodes_repeat(record, tmp_path, server):
+    recording = record(tmp_path)
+    recording.step(5)
+    recording.reset(1)
+    recording.reset(1)
+    recording.step(3)
+    recording.log.sync()
+    found = verify_replay(tmp_path, num_envs=2, server=server)
+    assert (found["episodes"], found["steps"], found["mismatches"]) == (5, 24, 0)
+
+
+def test_one_wrong_bit_is_a_mismatch(record, tmp_path, cli):
+    recording = record(tmp_path / "run")
+    recording.step(2)
+    slots, actions = np.array([1]), recording.task.action_table([0])
+    outcomes = recording.environments.stream.step(slots, actions)
+    wrong = dataclasses.replace(outcomes, rewards=np.nextafter(outcomes.rewards, 2))
+    recording.log.record_steps(slots, actions, wrong)
+    recording.log.close()
+    done = cli.run("replay", "run", "--verify", "--json")
+    found = json.loads(done.stdout)
+    assert (done.returncode, found["episodes"], found["mismatches"]) == (1, 3, 1)
+    assert found["where"] == ["episode 1: the reward differs at step 3"]
+
+
+def test_the_same_digs_in_other_soils(digs, server, cli):
+    found = compare_domains(digs, ["soft-crumbly", "hard-solid"], episode=1, server=server)
+    assert found["domains"]["soft-crumbly"] == found["domains"]["logged"]
+    assert found["domains"]["hard-solid"]["return_change"] < -1
+    assert "return_change" in cli.run("replay", digs, "--episode", 1, "--soil", "random").stdout
+
+
+def test_a_partial_domain_changes_only_what_it_names(digs):
+    episode = open_log(digs).episode(0)
+    spec = spec_in(episode, resolve_domain(episode.task, {"cohesion_kpa": 20}))
+    assert (spec.seed, spec.domain) == (episode.spec.seed, {**episode.domain, "cohesion_kpa": 20})
+
+
+@pytest.mark.parametrize(("task", "name"), [("excavation", "a.gif"), ("herding", "new/a.MP4")])
+def test_a_video_shows_motion(record, tmp_path, server, task, name):
+    recording, video = record(tmp_path / "run", task), tmp_path / name
+    recording.step(3)
+    recording.log.close()
+    made = film(tmp_path / "run", video, server=server, width=96, height=64, frames=2, steps=2)
+    if video.suffix == ".gif":
+        frames = iio.imread(video)
+    else:
+        _, *raw = imageio_ffmpeg.read_frames(str(video))
+        frames = np.frombuffer(b"".join(raw), np.uint8).reshape(-1, 64, 96, 3)
+    assert frames.shape == (made["frames"], 64, 96, 3)
+    assert made["frames"] == 1 + 2 * min(open_log(tmp_path / "run").episode(0).steps, 2)
+    assert np.ptp(frames[0]) > 50
+    assert np.ptp(frames, axis=0).max() > 20
+
+
+def test_a_refused_video_leaves_nothing(digs, tmp_path, server):
+    with pytest.raises(UserError, match=r"\.mp4 or \.gif"):
+        film(digs, tmp_path / "a.avi", server=server)
+    with pytest.raises(UserError, match="width"):
+        film(digs, tmp_path / "a.mp4", server=server, width=100_000)
+    assert not list(tmp_path.iterdir())
