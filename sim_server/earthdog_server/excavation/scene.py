@@ -1,0 +1,94 @@
+"""Pictures of the excavator making its last dig, drawn by PyBullet."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earthdog_api import workspace
+from earthdog_api.v1.excavation_pb2 import Machine
+from earthdog_server.bullet import bullet, client, photograph
+from earthdog_server.excavation.arc import HALF_LENGTH, arc_of
+from earthdog_server.excavation.conditions import Conditions
+from earthdog_server.excavation.cutting import STATIONS, Ground, plan_stroke
+from earthdog_server.excavation.machine import Arm, force_table
+from earthdog_server.excavation.urdf import build_urdf
+
+_SOIL, _GRADED, _AROUND = (0.62, 0.42, 0.24, 1), (0.8, 0.72, 0.56, 1), (0.6, 0.66, 0.5, 1)
+_GRADED_MM = 40
+_CUTTING = 0.15, 0.7
+"""The part of a dig's film in which the bucket is in the ground."""
+
+
+class LastDig(NamedTuple):
+    before_mm: NDArray[np.int16]
+    action: NDArray[np.float32]
+    conditions: Conditions
+
+
+def film(
+    machine: Machine, ground: Ground, dig: LastDig | None, frames: int, width: int, height: int
+) -> NDArray[np.uint8]:
+    world, scale, pictures = client("excavation scene"), workspace.scale(machine), []
+    eye, target = scale * np.array([(9.5, -9.5, 6.5), (3.1, 0, 1.2)])
+    for share in np.arange(1, frames + 1) / frames:
+        # The renderer keeps a mesh's old shape, so each frame has a world of its own.
+        bullet.resetSimulation(physicsClientId=world)
+        swing, teeth, excess_mm = 0.0, (4.5 * scale, 3 * scale), ground.excess_mm
+        if dig:
+            swing, teeth, excess_mm = _moment(machine, ground, dig, share)
+        arm = Arm(build_urdf(machine), world)
+        arm.move(swing, arm.pose(*teeth) or [0.6, -1.6, -0.6])
+        _add_ground(world, ground._replace(excess_mm=excess_mm), scale)
+        pictures.append(photograph(world, eye.tolist(), target.tolist(), width, height))
+    return np.array(pictures)
+
+
+def _moment(
+    machine: Machine, ground: Ground, dig: LastDig, share: float
+) -> tuple[float, tuple[float, float], NDArray[np.int16]]:
+    """The swing, the teeth's radius and height, and the ground, part of the way through a dig."""
+    scale = workspace.scale(machine)
+    arc = arc_of(dig.action, scale)
+    before = ground._replace(excess_mm=dig.before_mm)
+    stroke = plan_stroke(before, arc, dig.conditions, force_table(machine))
+    station = np.interp(share, _CUTTING, (0, HALF_LENGTH - stroke.end))
+    lift_m = scale * np.interp(share, (0, *_CUTTING, 1), (0.6, 0, 0, 1))
+    height_m = np.interp(station, np.arange(STATIONS), stroke.heights_m) + lift_m
+    radius_m = (arc.radius + HALF_LENGTH - station) * workspace.CELL_M
+    passed = (radius_m < workspace.RADIUS_M) | (share >= _CUTTING[1])
+    excess_mm = np.where(passed, ground.excess_mm, dig.before_mm)
+    return math.atan2(arc.sin, arc.cos), (scale * radius_m, height_m), excess_mm
+
+
+def _add_ground(world: int, ground: Ground, scale: float) -> None:
+    # Padded, so that the machine has ground to stand on.
+    padding = (20, 45), (25, 25)
+    top_m = np.pad((ground.excess_mm + ground.design_mm) / 1000, padding, "linear_ramp")
+    rows, columns = np.indices(top_m.shape)
+    x = scale * workspace.CELL_M * (workspace.AXIS_ROW + padding[0][0] - rows)
+    y = scale * workspace.CELL_M * (workspace.AXIS_COLUMN + padding[1][0] - columns)
+    down, right = np.gradient(top_m, scale * workspace.CELL_M)
+    normals = np.stack([down, right, np.ones_like(top_m)], axis=-1).reshape(-1, 3)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    points = np.stack([x, y, top_m], axis=-1).reshape(-1, 3)
+
+    workable, soil = (
+        np.pad(m, padding) for m in (ground.workable > 0, ground.excess_mm > _GRADED_MM)
+    )
+    index, stride = np.arange(top_m.size).reshape(top_m.shape)[:-1, :-1], top_m.shape[1]
+    for cells, colour in ((soil, _SOIL), (workable & ~soil, _GRADED), (~workable, _AROUND)):
+        corners = index[cells[:-1, :-1], None] + [0, stride, 1, 1, stride, stride + 1]
+        if corners.size:
+            used, triangles = np.unique(corners.ravel(), return_inverse=True)
+            shape = bullet.createVisualShape(
+                bullet.GEOM_MESH,
+                vertices=points[used].tolist(),
+                normals=normals[used].tolist(),
+                indices=triangles.tolist(),
+                rgbaColor=colour,
+                specularColor=(0, 0, 0),
+                physicsClientId=world,
+            )
+            bullet.createMultiBody(baseVisualShapeIndex=shape, physicsClientId=world)
