@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from earthdog.domains import describe as describe
     from earthdog.evaluation import collect as collect
     from earthdog.evaluation import evaluate as evaluate
+    from earthdog.excavation.estimators import Estimator as Estimator
+    from earthdog.excavation.methods import METHODS as METHODS
+    from earthdog.excavation.methods import Method as Method
+    from earthdog.excavation.samplers import Sampler as Sampler
     from earthdog.policies import load_policy as load_policy
     from earthdog.policy import Policy as Policy
     from earthdog.training import train as train
@@ -17,7 +21,11 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that importing earthdog costs neither torch nor gRPC.
 _HOMES = {
+    "Estimator": "earthdog.excavation.estimators",
+    "METHODS": "earthdog.excavation.methods",
+    "Method": "earthdog.excavation.methods",
     "Policy": "earthdog.policy",
+    "Sampler": "earthdog.excavation.samplers",
     "UserError": "earthdog_api.errors",
     "collect": "earthdog.evaluation",
     "describe": "earthdog.domains",

@@ -1,5 +1,6 @@
 """Options from flags, keyword arguments and `--config` files, checked in one place."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -10,6 +11,17 @@ from earthdog.files import read_toml
 from earthdog_api.errors import UserError, unknown
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
+
+
+def _as_list(given: Any) -> list[Any]:
+    several = given if isinstance(given, list | tuple) else [given]
+    return [dict(each) if isinstance(each, Mapping) else str(each) for each in several]
+
+
+Domains = Annotated[
+    list[str], pydantic.PlainValidator(_as_list), pydantic.PlainSerializer(_as_list)
+]
+"""Names or files, and from Python also mappings. One alone need not be in a list."""
 
 
 class Config(pydantic.BaseModel):
@@ -23,11 +35,19 @@ class Config(pydantic.BaseModel):
 C = TypeVar("C", bound=Config)
 
 
-def resolve_config(kind: type[C], *layers: Mapping[str, Any] | Path | str | None) -> C:
+Layer = Mapping[str, Any] | os.PathLike[str] | str | None
+
+
+def merge(*layers: Layer) -> dict[str, Any]:
     """Merges mappings and TOML files, each overriding those before it."""
     values: dict[str, Any] = {}
     for layer in layers:
-        values |= read_toml(Path(layer)) if isinstance(layer, Path | str) else layer or {}
+        values |= layer if isinstance(layer, Mapping) else read_toml(Path(layer)) if layer else {}
+    return values
+
+
+def resolve_config(kind: type[C], *layers: Layer) -> C:
+    values = merge(*layers)
     for name in values:
         if name not in kind.model_fields:
             raise unknown("option", name, kind.model_fields)

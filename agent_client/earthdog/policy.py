@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from earthdog_api import fields
 from earthdog_api.episodes import Slots
 from earthdog_api.tasks import Domain, Task
+
+if TYPE_CHECKING:
+    from earthdog.connection import Stream
 
 ONLY_SLOT: Slots = np.zeros(1, np.intp)
 
@@ -29,6 +32,9 @@ class Policy(Protocol):
 class BatchPolicy(ABC):
     """A `Policy` that can also act in many episodes at once, each in its own slot."""
 
+    def prepare(self, settings: bytes) -> None:  # noqa: B027
+        """Tells it the settings that its user chose, such as the machine."""
+
     def begin(self, slots: Slots, seeds: Sequence[int]) -> None:  # noqa: B027
         """Episodes start in these slots. The seeds are for the policy's own random draws."""
 
@@ -45,6 +51,12 @@ class BatchPolicy(ABC):
     def act(self, observation: NDArray[np.float32]) -> NDArray[Any]:
         action: NDArray[Any] = np.asarray(self.act_batch(ONLY_SLOT, observation[None]))[0]
         return action
+
+
+class Oracle(BatchPolicy):
+    """A yardstick rather than a policy under test: it is told the domain, and probes the server."""
+
+    stream: "Stream"
 
 
 class Copies(BatchPolicy):

@@ -1,5 +1,6 @@
 """The `earthdog` command. Each module here parses, calls the library and prints."""
 
+import re
 import sys
 
 import cyclopts
@@ -36,8 +37,9 @@ for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
 
 
 def main() -> None:
+    words = [re.sub("^--soil(?==|$)", "--domain", word) for word in sys.argv[1:]]
     try:
-        app(print_error=False, exit_on_error=False)
+        app(words, print_error=False, exit_on_error=False)
     except cyclopts.CycloptsError as error:
         _fail(_usage_error(error), 2)
     except UserError as error:

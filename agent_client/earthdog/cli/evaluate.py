@@ -1,0 +1,85 @@
+"""`earthdog eval` and `earthdog collect`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import earthdog
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Server
+from earthdog.cli.output import print_json, print_result, print_table
+from earthdog.config import Config
+from earthdog.excavation.settings import Settings
+from earthdog.play_config import PlayConfig
+from earthdog.progress import console
+
+Task = Annotated[str, Parameter(help="excavation or herding.")]
+Policy = Annotated[
+    str, Parameter(help="A run's folder, random, scripted, oracle, pretrained, or module:name.")
+]
+Domains = Annotated[
+    list[str] | None, Parameter(help="A name or a TOML file. It may repeat. Also --soil.")
+]
+Out = Annotated[Path, Parameter(help="The folder for the new run.")]
+
+
+def evaluate(
+    task: Task,
+    /,
+    *,
+    policy: Policy,
+    domain: Domains = None,
+    out: Out | None = None,
+    flags: Annotated[PlayConfig | None, Flatten] = None,
+    settings: Annotated[Settings | None, Flatten] = None,
+    config: ConfigFile = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Score a policy that is not told the domain."""
+    result = earthdog.evaluate(
+        task,
+        policy,
+        out=out,
+        domain=domain,
+        server=server,
+        config=config,
+        **_given(flags, settings),
+    )
+    if json:
+        print_json(result)
+    else:
+        print_table([{"domain": name, **row} for name, row in result["domains"].items()])
+        console.print(f"logged to {result['run']}")
+
+
+def collect(
+    task: Task,
+    /,
+    *,
+    policy: Policy,
+    out: Out,
+    domain: Domains = None,
+    flags: Annotated[PlayConfig | None, Flatten] = None,
+    settings: Annotated[Settings | None, Flatten] = None,
+    config: ConfigFile = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Log a policy's episodes without training, in random domains unless told."""
+    result = earthdog.collect(
+        task,
+        policy,
+        out=out,
+        domain=domain,
+        server=server,
+        config=config,
+        **_given(flags, settings),
+    )
+    print_result(result, json)
+
+
+def _given(*groups: Config | None) -> dict[str, Any]:
+    return {
+        k: v for group in groups if group for k, v in group.model_dump(exclude_unset=True).items()
+    }

@@ -1,0 +1,156 @@
+"""Running a policy without training it: `collect` logs episodes, and `evaluate` scores them too."""
+
+import json
+import os
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from earthdog.config import merge, resolve_config
+from earthdog.connection import connect
+from earthdog.domains import DomainLike, DomainRange, resolve_domain
+from earthdog.environments import Environments
+from earthdog.play_config import PlayConfig
+from earthdog.plugins import task_part
+from earthdog.policies import PolicyLike, resolve_policy
+from earthdog.policy import Oracle
+from earthdog.progress import progress_bar
+from earthdog.rollout import Draws, draw_spec, rollout
+from earthdog.settings import encode_settings
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import Task, find_task
+from earthdog_storage.reader import open_log
+from earthdog_storage.run import create_run
+from earthdog_storage.writer import LogWriter
+
+Domains = DomainLike | Sequence[DomainLike] | None
+Folder = str | os.PathLike[str]
+
+
+def collect(
+    task: str,
+    policy: PolicyLike,
+    *,
+    out: Folder,
+    domain: Domains = None,
+    server: str | None = None,
+    config: Folder | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Logs episodes, in random domains unless told. Several domains take turns.
+
+    `options` are the fields of `PlayConfig`, and the task's settings such as `machine=`.
+    """
+    return _play(find_task(task), Draws.COLLECT, policy, out, domain, server, config, options)
+
+
+def evaluate(
+    task: str,
+    policy: PolicyLike,
+    *,
+    out: Folder | None = None,
+    domain: Domains = None,
+    server: str | None = None,
+    config: Folder | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Scores a policy in each domain. Its episodes are logged, by default to a new run in runs/.
+
+    `options` are the fields of `PlayConfig`, and the task's settings such as `machine=`.
+    """
+    found = find_task(task)
+    scores = task_part(found, "scores")
+    run = _play(found, Draws.EVAL, policy, out, domain, server, config, options)["run"]
+    summary = {name: scores.summarise(rows) for name, rows in score_run(run).items()}
+    return {"run": run, "domains": summary}
+
+
+def score_run(run: Folder) -> dict[str, list[dict[str, float]]]:
+    """The scores of each finished episode of a run, by the name of its domain."""
+    log, rows = open_log(run), dict[str, list[dict[str, float]]]()
+    score = task_part(log.task, "scores").score
+    for episode in log.episodes():
+        if episode.terminated or episode.truncated:
+            rows.setdefault(episode.label, []).append(score(episode))
+    return rows
+
+
+def _play(
+    task: Task,
+    purpose: Draws,
+    policy: PolicyLike,
+    out: Folder | None,
+    domain: Domains,
+    server: str | None,
+    file: Folder | None,
+    options: Mapping[str, Any],
+) -> dict[str, Any]:
+    given = merge(file, options)
+    from_file = given.pop("domain", None)
+    own = {name: given.pop(name) for name in PlayConfig.model_fields if name in given}
+    config, settings = resolve_config(PlayConfig, own), encode_settings(task, given, PlayConfig)
+    testing = purpose is Draws.EVAL
+    usual = task_part(task, "scores").DOMAINS if testing else ["random"]
+    domains = _resolve_all(task, domain or from_file or usual)
+    player = resolve_policy(
+        task, policy, **config.model_dump(include={"device", "estimator", "snapshot"})
+    )
+    player.prepare(settings)
+
+    total = config.episodes * (len(domains) if testing else 1)
+    # In a test, the nth episode of every domain has the same seed, and so the same ground.
+    specs = (
+        draw_spec(
+            domains[n % len(domains)],
+            settings,
+            purpose,
+            config.seed,
+            n // len(domains) if testing else n,
+        )
+        for n in range(total)
+    )
+    command = purpose.name.lower()
+    name = str(policy) if isinstance(policy, str | os.PathLike) else type(policy).__name__
+    stored = {
+        "task": task.name,
+        "command": command,
+        "policy": name,
+        "domain": [d.name for d in domains],
+    }
+    stored |= json.loads(json.dumps(config.model_dump() | given, default=str))
+
+    steps = ended = 0
+    with connect(server) as connection:
+        stream = connection.open(task, min(config.num_envs, total))
+        if isinstance(player, Oracle):
+            player.stream = stream
+        run = Path(out) if out else _new_folder(f"{command}-{task.name}")
+        create_run(run, stored)
+        reveal = config.reveal_domain or isinstance(player, Oracle)
+        with (
+            LogWriter(run, task, command, stored, stream.versions) as log,
+            progress_bar(f"{command} {name}", total) as update,
+        ):
+            for step in rollout(
+                Environments(stream, log), player, lambda _: next(specs, None), reveal
+            ):
+                steps, ended = steps + len(step.slots), ended + int(step.outcomes.ended.sum())
+                update(ended, f"{steps:,} steps")
+    return {"run": str(run), "episodes": ended, "steps": steps}
+
+
+def _resolve_all(task: Task, given: DomainLike | Sequence[DomainLike]) -> list[DomainRange]:
+    several = isinstance(given, Sequence) and not isinstance(given, str)
+    domains = [resolve_domain(task, each) for each in (given if several else [given])]
+    names = [domain.name for domain in domains]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise UserError(f"two domains are called {twice[0]!r}: give each once, or rename a file")
+    return domains
+
+
+def _new_folder(prefix: str) -> Path:
+    Path("runs").mkdir(exist_ok=True)
+    made = tempfile.mkdtemp(prefix=time.strftime(f"{prefix}-%Y%m%d-%H%M%S-"), dir="runs")
+    return Path("runs", Path(made).name)

@@ -1,0 +1,48 @@
+"""The options of `train excavation`."""
+
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from earthdog.config import Domains, Seed
+from earthdog.excavation.settings import Settings
+
+DEFAULT_METHOD = "spade"
+OBJECTS = ("sampler", "estimator")
+"""Arguments of `earthdog.train` that are Python objects."""
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "paper": {"method": "adversarial-iw", "steps": 400_000},
+    "pretrained": {"steps": 160_000, "varied": True},
+}
+
+
+class TrainConfig(Settings):
+    """Train an excavator to dig soils that it is not told."""
+
+    preset: Literal["paper", "pretrained"] | None = None
+    """Other defaults: the paper's method and scale, or those that made `pretrained`."""
+    method: str = DEFAULT_METHOD
+    """spade, adversarial-iw, adversarial, meta-qt-opt, simple-pearl, domain-randomization, qt-opt,
+    or module:name."""
+    steps: Annotated[int, pydantic.Field(ge=1, le=4_000_000)] = 40_000
+    """How many digs to train for."""
+    domain: Domains = pydantic.Field(["random"])
+    """The soils to train in: a name or a TOML file. It may repeat. Also --soil."""
+    varied: bool = False
+    """Draw each episode's shape, machine and sensor noise at random."""
+    seed: Seed = 0
+    """The same seed gives the same run."""
+    num_envs: Annotated[int, pydantic.Field(ge=1, le=1024)] = 16
+    """How many episodes run side by side."""
+    batch_size: Annotated[int, pydantic.Field(ge=1, le=4096)] = 128
+    """Digs in each update of the critics."""
+    digs_per_update: Annotated[int, pydantic.Field(ge=1)] = 8
+    """New digs between updates."""
+    device: str = "cpu"
+    """Where the networks run, such as cpu or cuda."""
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return PRESETS.get(str(given.get("preset")), {}) | given

@@ -1,0 +1,114 @@
+"""A trained excavator: it estimates the soil from its own digs, and acts on that (Algorithm 2)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import binary_opening
+
+from earthdog.domains import describe
+from earthdog.excavation import evidence
+from earthdog.excavation.cem import Effort
+from earthdog.excavation.critic import SOIL_PARAMETERS
+from earthdog.excavation.estimators import Estimator
+from earthdog.excavation.learner import Learner
+from earthdog.excavation.views import images_of, sites_of
+from earthdog.networks import one_thread
+from earthdog.policy import ONLY_SLOT, BatchPolicy
+from earthdog_api import workspace
+from earthdog_api.episodes import Slots
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import Domain, find_task
+from earthdog_api.v1.excavation_pb2 import ExcavationSettings
+
+EFFORT = Effort(candidates=64, rounds=3)
+
+
+@dataclass
+class _Memory:
+    """What the policy remembers of one episode."""
+
+    digs: torch.Tensor
+    z: torch.Tensor
+    told: bool = False
+    last: tuple[torch.Tensor, torch.Tensor] | None = None
+    """The image before the latest dig, and that dig."""
+
+
+class Digger(BatchPolicy):
+    def __init__(self, learner: Learner, estimator: Estimator | None, scale: float = 1) -> None:
+        self.learner, self.estimator, self._scale = learner, estimator, scale
+        self._device = next(learner.parameters()).device
+        self._evidence = evidence.Evidence()
+        self._soil = describe("excavation")
+        self._memories: dict[int, _Memory] = {}
+        self.reset()
+
+    def prepare(self, settings: bytes) -> None:
+        self._scale = workspace.scale(workspace.machine_of(ExcavationSettings.FromString(settings)))
+
+    def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
+        nothing = torch.zeros(self.estimator.memory if self.estimator else 0, evidence.FEATURES)
+        for slot in slots.tolist():
+            self._memories[slot] = _Memory(nothing, torch.zeros(SOIL_PARAMETERS))
+
+    def tell(self, slots: Slots, domains: Sequence[Domain]) -> None:
+        for slot, domain in zip(slots.tolist(), domains, strict=True):
+            memory = self._memories[slot]
+            memory.z, memory.told = torch.from_numpy(self._soil.to_z(domain)), True
+
+    @property
+    def estimate(self) -> Domain:
+        """The soil that it believes it is in, in physical units."""
+        return self._soil.from_z(self._memories[0].z.numpy())
+
+    def reset(self) -> None:
+        super().reset()
+        self._measured = np.zeros(workspace.SECTOR.shape, np.float32)
+
+    def act(self, observation: ArrayLike, executed: ArrayLike | None = None) -> NDArray[np.float32]:
+        """The next dig. `executed` is the last dig as the machine really made it.
+
+        Where a patch of pixels is NaN, it keeps the heights at which it was last measured.
+        """
+        task, image = find_task("excavation"), np.asarray(observation, np.float32)
+        if image.shape not in (task.observation_shape, self._measured.shape):
+            raise UserError(f"a depth image has shape {task.observation_shape}, not {image.shape}")
+        if executed is not None and (memory := self._memories[0]).last:
+            checked = task.action_array(task.action_table(np.asarray(executed)[None]))
+            memory.last = memory.last[0], torch.from_numpy(checked[0])
+        image = image.reshape(self._measured.shape)
+        if (unread := ~np.isfinite(image)).any():
+            # A lone gap becomes zero, and so is filled from its neighbours rather than the past.
+            image = np.where(unread, self._measured * binary_opening(unread), image)
+        self._measured = image * workspace.SECTOR
+        action: NDArray[np.float32] = self.act_batch(ONLY_SLOT, self._measured[None, None])[0]
+        return action
+
+    @torch.no_grad()
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> NDArray[np.float32]:
+        memories = [self._memories[slot] for slot in slots.tolist()]
+        with one_thread():
+            images = images_of(observations, self._scale)
+            self._update_estimates(memories, images)
+            z = torch.stack([memory.z for memory in memories]).to(self._device)
+            # The same noise at every dig, so that an action depends on what was seen alone.
+            rng = np.random.default_rng(0)
+            actions = self.learner.act(sites_of(images).to(self._device), z, EFFORT, rng)[0].cpu()
+        for memory, image, action in zip(memories, images, actions, strict=True):
+            memory.last = image, action
+        return actions.numpy().copy()
+
+    def _update_estimates(self, memories: list[_Memory], images: torch.Tensor) -> None:
+        lasts = {row: m.last for row, m in enumerate(memories) if m.last and not m.told}
+        if not (self.estimator and lasts):
+            return
+        before, actions = (torch.stack(part) for part in zip(*lasts.values(), strict=True))
+        newest = self._evidence(before, actions, images[list(lasts)])
+        earlier = torch.stack([memories[row].digs[1:] for row in lasts])
+        digs = torch.cat([earlier, newest[:, None]], dim=1)
+        estimates = self.estimator.estimate(digs.to(self._device)).clamp(-1, 1).cpu()
+        for row, own, z in zip(lasts, digs, estimates, strict=True):
+            memories[row].digs, memories[row].z = own, z

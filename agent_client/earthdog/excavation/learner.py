@@ -1,0 +1,59 @@
+"""What QT-Opt and SAC have in common: twin critics, their targets, and one optimiser step."""
+
+import copy
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from earthdog.excavation.buffer import Digs
+from earthdog.excavation.cem import Effort
+from earthdog.excavation.critic import Critic
+
+TAU = 0.02
+
+
+@dataclass(frozen=True)
+class Design:
+    """What it takes to rebuild a learner's networks."""
+
+    learner: str = "qt-opt"
+    gamma: float = 0.95
+    split: bool = False
+    """Whether the critic predicts the reward, the episode's end and what follows separately."""
+    knows_soil: bool = True
+    """Whether the networks are given z."""
+    conservatism: float = 0
+    """The weight of the regulariser against overestimation."""
+
+
+class Learner(nn.Module, ABC):
+    def __init__(self, design: Design) -> None:
+        super().__init__()
+        self.design = design
+        self.critic = Critic(design.gamma, design.split)
+        self.target = copy.deepcopy(self.critic).requires_grad_(False)
+        self._pairs = list(self.target.parameters()), list(self.critic.parameters())
+
+    @abstractmethod
+    def act(
+        self,
+        sites: Tensor,
+        z: Tensor,
+        effort: Effort,
+        rng: np.random.Generator,
+        explore: bool = False,
+    ) -> tuple[Tensor, Tensor]:
+        """An action for each site, and its value."""
+
+    @abstractmethod
+    def loss(self, digs: Digs, rng: np.random.Generator) -> Tensor: ...
+
+    def told(self, z: Tensor) -> Tensor:
+        return z if self.design.knows_soil else torch.zeros_like(z)
+
+    @torch.no_grad()
+    def update_target(self) -> None:
+        torch._foreach_lerp_(*self._pairs, TAU)  # type: ignore[arg-type]

@@ -1,0 +1,31 @@
+"""How well an episode was dug."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from earthdog_api.workspace import DIG_LIMIT
+from earthdog_storage.reader import Episode
+
+TEST_SOILS = ("hard-solid", "hard-crumbly", "soft-solid", "soft-crumbly")
+DOMAINS = (*TEST_SOILS, "random")
+
+
+def score(episode: Episode) -> dict[str, float]:
+    cleared = episode.states["cleared"]
+    reached = bool((cleared >= 0.9).any())
+    return {
+        "removed_m3": float(episode.rewards.sum()),
+        "overcut_m3": float(episode.states["overcut_m3"].sum()),
+        "cleared": float(cleared[-1]),
+        "digs": len(episode.rewards),
+        "reached_90": float(reached),
+        "digs_to_90": int(np.argmax(cleared >= 0.9)) if reached else DIG_LIMIT,
+    }
+
+
+def summarise(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """Means, but the median of `digs_to_90`."""
+    means = {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}
+    median = float(np.median([row["digs_to_90"] for row in rows]))
+    return {"episodes": len(rows), **means, "digs_to_90": median}

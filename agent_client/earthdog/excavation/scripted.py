@@ -1,0 +1,33 @@
+"""The floor that a learner must beat: a sensible rule on the depth image."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.ndimage import uniform_filter
+
+from earthdog.policy import BatchPolicy
+from earthdog_api import workspace
+from earthdog_api.episodes import Slots
+from earthdog_api.v1.excavation_pb2 import ExcavationSettings
+from earthdog_api.workspace import ARC_MIDDLE, ARC_SPREAD, RADIUS_M, SECTOR, SWING_RAD
+
+BITE_M = 0.35
+"""Of the bites from 0.2 to 0.55 m, the one with the fewest digs over the four test soils."""
+BELOW_DESIGN_M = 0.03
+
+
+class Scripted(BatchPolicy):
+    """Digs where a bucket-wide patch is highest, with a fixed bite that stops at the design."""
+
+    _scale = 1.0
+
+    def prepare(self, settings: bytes) -> None:
+        self._scale = workspace.scale(workspace.machine_of(ExcavationSettings.FromString(settings)))
+
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
+        heights_m = np.nan_to_num(observations[:, 0]) / self._scale
+        patches = uniform_filter(np.maximum(heights_m, 0), (1, 9, 9))[:, SECTOR]
+        highest = patches.argmax(axis=1)
+        under_m = uniform_filter(heights_m, (1, 1, 9))[:, SECTOR][np.arange(len(slots)), highest]
+        depth_m = np.minimum(under_m + BELOW_DESIGN_M, BITE_M)
+        arcs = np.column_stack([SWING_RAD[SECTOR][highest], RADIUS_M[SECTOR][highest], depth_m])
+        return np.asarray(((arcs - ARC_MIDDLE) / ARC_SPREAD).clip(-1, 1))

@@ -1,0 +1,38 @@
+"""The machine, the ground and the sensor, as users set them."""
+
+from typing import Annotated, Literal
+
+import pydantic
+
+from earthdog.config import Config
+from earthdog.excavation.machines import load_machine
+from earthdog_api import fields, workspace
+from earthdog_api.v1.excavation_pb2 import ExcavationSettings
+
+
+class Settings(Config):
+    machine: Annotated[str, pydantic.BeforeValidator(str)] = "13t"
+    """Excavation: 13t, 5t, or a TOML file of spec-sheet figures."""
+    shape: Literal["pile", "slope", "pit", "trench", "mixed"] = "pile"
+    """Excavation: the kind of ground."""
+    noise_m: float = 0
+    """Excavation: the sensor's noise at mid-sector, in metres."""
+    dropout: float = 0
+    """Excavation: the share of pixels with no reading."""
+    occlusion: bool = False
+    """Excavation: whether the pile hides what is behind it."""
+
+    def message(self) -> ExcavationSettings:
+        machine = load_machine(self.machine)
+        message = ExcavationSettings(
+            machine=None if machine == workspace.DEFAULT_MACHINE else machine,
+            shape=None if self.shape == "pile" else f"SHAPE_{self.shape.upper()}",
+            noise_m=self.noise_m,
+            dropout=self.dropout,
+            occlusion=self.occlusion,
+        )
+        fields.check_message(message)
+        return message
+
+    def encode(self) -> bytes:
+        return self.message().SerializeToString()

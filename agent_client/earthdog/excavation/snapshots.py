@@ -1,0 +1,107 @@
+"""Saving and loading a learner's and an estimator's weights."""
+
+import dataclasses
+import os
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from earthdog.checkpoint import Checkpoint
+from earthdog.excavation.digger import Digger
+from earthdog.excavation.estimators import ESTIMATORS, Estimator
+from earthdog.excavation.learner import Design, Learner
+from earthdog.excavation.machines import load_machine
+from earthdog.excavation.qt_opt import QtOpt
+from earthdog.excavation.sac import Sac
+from earthdog.networks import find_device, load_module, module_arrays
+from earthdog.plugins import load_object
+from earthdog_api import workspace
+from earthdog_api.errors import UserError
+from earthdog_storage.run import CHECKPOINTS
+
+SNAPSHOTS = 10
+ESTIMATOR_FILE = "estimator.safetensors"
+_LEARNERS: dict[str, type[Learner]] = {"qt-opt": QtOpt, "sac": Sac}
+
+
+def build_learner(design: Design) -> Learner:
+    return _LEARNERS[design.learner](design)
+
+
+def snapshot_path(run: Path, number: int) -> Path:
+    return run / CHECKPOINTS / f"snapshot-{number:02}.safetensors"
+
+
+def as_module(estimator: object) -> nn.Module:
+    if not (isinstance(estimator, nn.Module) and isinstance(estimator, Estimator)):
+        raise UserError("an estimator must be a torch Module with memory, estimate() and loss()")
+    return estimator
+
+
+def estimator_weights(estimator: Estimator | None) -> Checkpoint:
+    if not estimator:
+        return Checkpoint({}, {"estimator": None})
+    kind = type(estimator)
+    ours = (name for name, known in ESTIMATORS.items() if known is kind)
+    name = next(ours, f"{kind.__module__}:{kind.__qualname__}")
+    return Checkpoint(module_arrays(as_module(estimator), "estimator"), {"estimator": name})
+
+
+def weights(learner: Learner, estimator: Estimator | None, **facts: Any) -> Checkpoint:
+    own = estimator_weights(estimator)
+    state = {"design": dataclasses.asdict(learner.design), **own.state, **facts}
+    return Checkpoint(module_arrays(learner, "learner") | own.arrays, state)
+
+
+def load_estimator(stored: Checkpoint, into: Estimator | None = None) -> Estimator | None:
+    """A user's own estimator is imported by its name, unless `into` is one to fill."""
+    if (name := stored.state["estimator"]) is None:
+        return None
+    if into is None:
+        kind = ESTIMATORS.get(name) or load_object(name)
+        if not (
+            isinstance(kind, type) and issubclass(kind, nn.Module) and hasattr(kind, "estimate")
+        ):
+            raise UserError(f"{name} is not an estimator's class")
+        try:
+            into = kind()
+        except TypeError:
+            raise UserError(f"{name} takes arguments: pass one as estimator=") from None
+    load_module(as_module(into), stored.arrays, "estimator")
+    return into
+
+
+def load_weights(run: Path, snapshot: int | None = None) -> Checkpoint:
+    """One of a run's snapshots: by default its latest."""
+    numbers = [n for n in range(1, SNAPSHOTS + 1) if snapshot_path(run, n).exists()]
+    if not numbers:
+        raise UserError(f"{run} has no weights yet: go on with `train excavation --resume`")
+    if snapshot and snapshot not in numbers:
+        raise UserError(f"{run} has no snapshot {snapshot}: choose from {numbers}")
+    return Checkpoint.load(snapshot_path(run, snapshot or numbers[-1]))
+
+
+def load_learner(stored: Checkpoint) -> Learner:
+    learner = build_learner(Design(**stored.state["design"]))
+    load_module(learner, stored.arrays, "learner")
+    return learner
+
+
+def load_digger(
+    run: Path,
+    *,
+    device: str = "cpu",
+    machine: str | os.PathLike[str] = "13t",
+    estimator: Estimator | str | os.PathLike[str] | None = None,
+    snapshot: int | None = None,
+) -> Digger:
+    """`estimator` is a folder from `estimator train`, or an object for the run's own weights."""
+    stored, where = load_weights(run, snapshot), find_device(device)
+    if isinstance(estimator, str | os.PathLike):
+        chosen = load_estimator(Checkpoint.load(Path(estimator, ESTIMATOR_FILE)))
+    else:
+        chosen = load_estimator(stored, estimator)
+    if chosen:
+        as_module(chosen).to(where).eval()
+    return Digger(load_learner(stored).to(where), chosen, workspace.scale(load_machine(machine)))

@@ -1,0 +1,85 @@
+"""`train excavation`: the trainer in the rollout loop, with its log, snapshots and checkpoints."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earthdog.excavation.config import TrainConfig
+from earthdog.excavation.curriculum import Curriculum
+from earthdog.excavation.methods import find_method
+from earthdog.excavation.samplers import Sampler
+from earthdog.excavation.snapshots import SNAPSHOTS, snapshot_path
+from earthdog.excavation.trainer import Trainer
+from earthdog.networks import one_thread
+from earthdog.progress import console, progress_bar
+from earthdog.rollout import rollout
+from earthdog.training import TrainingRun, open_training
+from earthdog_api.errors import UserError
+
+METRICS_EVERY_DIGS = 500
+RECENT_EPISODES = 20
+
+
+def train(
+    config: TrainConfig, out: Path, *, resume: bool = False, server: str | None = None, **parts: Any
+) -> dict[str, Any]:
+    """`parts` are a `sampler` or an `estimator` to use in place of the method's own."""
+    method = dataclasses.replace(find_method(config.method), **parts)
+    if not isinstance(method.sampler, Sampler) or isinstance(method.sampler, type):
+        raise UserError("a sampler must be an object with a method sample(progress)")
+    own = {name: type(part).__name__ for name, part in parts.items()}
+    # Made first, so that a mistake in the options leaves no folder behind.
+    trainer = Trainer(method, config)
+    if not resume:
+        trainer.curriculum = Curriculum.from_config(config)
+    with (
+        one_thread(),
+        open_training(
+            "excavation", config, out, resume=resume, server=server, slots=config.num_envs
+        ) as run,
+    ):
+        if run.restored:
+            if (started := run.restored.state["parts"]) != own:
+                raise UserError(f"{out} was started with {started}: resume it with the same ones")
+            trainer.restore(run.restored, run.history())
+        console.print(f"training {config.method} for {config.steps:,} digs")
+        _loop(trainer, run, own)
+    return {
+        "method": config.method,
+        "steps": trainer.digs,
+        "episodes": len(trainer.experience.finished),
+    }
+
+
+def _loop(trainer: Trainer, run: TrainingRun, parts: dict[str, str]) -> None:
+    total, slots, before = trainer.config.steps, trainer.config.num_envs, trainer.digs
+
+    def checkpoint() -> None:
+        stored = trainer.checkpoint()
+        run.checkpoint(stored.arrays, stored.state | {"parts": parts})
+
+    def stop_at_total() -> None:
+        run.environments.interrupt(np.arange(total - trainer.digs, slots))
+
+    stop_at_total()
+    with progress_bar("training", total) as update:
+        for steps in rollout(run.environments, trainer, trainer.next_spec):
+            losses, digs = trainer.learn(steps), trainer.digs
+            for number in range(SNAPSHOTS * before // total, SNAPSHOTS * digs // total):
+                trainer.weights().save(snapshot_path(run.path, number + 1))
+            recent = trainer.experience.finished[-RECENT_EPISODES:]
+            if recent and digs // METRICS_EVERY_DIGS > before // METRICS_EVERY_DIGS:
+                removed_m3, cleared = np.mean([(e.removed_m3, e.cleared) for e in recent], axis=0)
+                run.log.record_metrics(
+                    digs, {"return_m3": removed_m3, "cleared": cleared, **losses}
+                )
+                update(digs, f"return {removed_m3:.1f} m3")
+            if run.checkpoint_due:
+                checkpoint()
+                run.raise_if_stopping()
+            stop_at_total()
+            before = digs
+        update(total, "")
+    checkpoint()
