@@ -53,7 +53,7 @@ def step_rows(episode: Episode) -> list[dict[str, Any]]:
     actions = episode.actions.reshape(episode.steps, len(episode.task.action_fields)).T
     names = [field.name for field in episode.task.action_fields]
     taken = dict(zip(names, actions, strict=True)) | {"reward": episode.rewards}
-    columns = {"step": list(range(episode.steps + 1))}
+    columns: dict[str, list[Any]] = {"step": list(range(episode.steps + 1))}
     columns |= {name: [None, *column.tolist()] for name, column in taken.items()}
     columns |= {name: c.tolist() for name, c in episode.states.items() if c.dtype != object}
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -45,6 +45,8 @@ class Film(Config):
     """Frames a second."""
     steps: Annotated[int, Field(ge=1)] | None = None
     """Film only this many steps."""
+    every: Annotated[int, Field(ge=1)] = 1
+    """Film one step in so many, and the last."""
 
 
 def film(
@@ -75,7 +77,12 @@ def _draw(
     yield environments.stream.render(0, 1, config.width, config.height)
     with progress_bar("filming", episode.steps) as update:
         for done, _ in enumerate(play(environments, ONLY_SLOT, [episode]), 1):
-            yield environments.stream.render(0, config.frames, config.width, config.height)
+            if (
+                (done - 1) % config.every == 0
+                or not environments.running[0]
+                or done == episode.steps
+            ):
+                yield environments.stream.render(0, config.frames, config.width, config.height)
             update(done, "")
 
 

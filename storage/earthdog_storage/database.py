@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorSet
@@ -137,7 +138,7 @@ def read_head(connection: sqlite3.Connection) -> Head:
     raise sqlite3.DatabaseError("its head is changed or missing")
 
 
-def _with_imports(files: Iterable[FileDescriptor]) -> Iterator[FileDescriptor]:
+def _with_imports(files: Iterable[Any]) -> Iterator[FileDescriptor]:
     for file in files:
         yield from _with_imports(file.dependencies)
         yield file

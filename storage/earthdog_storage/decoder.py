@@ -51,10 +51,13 @@ def decode_episode(
         ended = pb.EpisodeEnded(steps=len(rewards), total_reward=math.fsum(rewards))
     if ended.steps != len(rewards):
         raise BrokenEpisode
+    actions = [part.actions for part in parts]
     return Episode(
         **_summary_fields(task, number, started, ended, blobs),
         task=task,
-        actions=task.action_array(_table(task.actions_type, [part.actions for part in parts])),
+        actions=task.action_array(
+            _table(task.actions_type, actions) if parts else _no_actions(task)
+        ),
         rewards=np.array(rewards, np.float64),
         states=_table(task.states_type, [started.states, *(p.outcomes.states for p in parts)]),
     )
@@ -93,10 +96,11 @@ def _summary_fields(
     }
 
 
+def _no_actions(task: Task) -> Table:
+    return task.action_table(np.zeros((0, *task.action_shape), np.int32))
+
+
 def _table(kind: type[Message], parts: Sequence[any_pb2.Any]) -> Table:
     # Protobuf parses messages laid end to end as one, with their repeated fields joined.
-    message = kind.FromString(b"".join(part.value for part in parts))
-    return {
-        name: np.fromiter(column := getattr(message, name), dtype, len(column))
-        for name, dtype in tables.dtypes(kind).items()
-    }
+    joined = any_pb2.Any(type_url=parts[0].type_url, value=b"".join(p.value for p in parts))
+    return tables.unpack_table(kind, joined)

@@ -13,6 +13,7 @@ from earthdog_api.tables import Table
 from earthdog_api.tasks import Domain, Task
 
 Outcome = Literal["terminated", "truncated", "interrupted", "open"]
+Purpose = Literal["train", "eval", "collect", "plan", "record"]
 
 
 @dataclass(frozen=True, eq=False)

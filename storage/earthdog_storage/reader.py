@@ -150,10 +150,9 @@ class Filter:
         self._purpose, self._outcome = filters.get("purpose"), filters.get("outcome")
         if self._outcome and self._outcome not in get_args(Outcome):
             raise unknown("outcome", self._outcome, get_args(Outcome))
-        domain, low, high = (filters.get(key) for key in ("domain", "min_return", "max_return"))
-        self._labels = {
-            label.lower() for label in ([domain] if isinstance(domain, str) else domain or ())
-        }
+        domain = filters.get("domain") or ()
+        self._labels = {name.lower() for name in ([domain] if isinstance(domain, str) else domain)}
+        low, high = filters.get("min_return"), filters.get("max_return")
         self._ranges = (filters.get("parameters") or {}).items()
         self._low = -math.inf if low is None else low
         self._high = math.inf if high is None else high

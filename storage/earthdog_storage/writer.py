@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,11 +24,10 @@ from earthdog_api.tasks import Task
 from earthdog_api.v1 import events_pb2 as pb
 from earthdog_storage import database
 from earthdog_storage.encoder import Encoder
+from earthdog_storage.episodes import Purpose as Purpose
 from earthdog_storage.resume import ResumePoint
 from earthdog_storage.rows import Head
 from earthdog_storage.run import LOG, PathLike, list_log_file, replacing
-
-Purpose = Literal["train", "eval", "collect", "plan", "record"]
 
 COMMIT_EVERY_S = 0.4
 OVERDUE_S = 0.7

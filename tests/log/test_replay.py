@@ -1,7 +1,7 @@
 import dataclasses
 import json
+import subprocess
 
-import imageio.v3 as iio
 import imageio_ffmpeg
 import numpy as np
 import pytest
@@ -62,11 +62,18 @@ def test_a_video_shows_motion(record, tmp_path, server, task, name):
     recording.step(3)
     recording.log.close()
     made = film(tmp_path / "run", video, server=server, width=96, height=64, frames=2, steps=2)
-    if video.suffix == ".gif":
-        frames = iio.imread(video)
-    else:
-        _, *raw = imageio_ffmpeg.read_frames(str(video))
-        frames = np.frombuffer(b"".join(raw), np.uint8).reshape(-1, 64, 96, 3)
+    decode = [
+        imageio_ffmpeg.get_ffmpeg_exe(),
+        "-i",
+        video,
+        "-f",
+        "rawvideo",
+        "-pix_fmt",
+        "rgb24",
+        "-",
+    ]
+    raw = subprocess.run(decode, capture_output=True, check=True).stdout
+    frames = np.frombuffer(raw, np.uint8).reshape(-1, 64, 96, 3)
     assert frames.shape == (made["frames"], 64, 96, 3)
     assert made["frames"] == 1 + 2 * min(open_log(tmp_path / "run").episode(0).steps, 2)
     assert np.ptp(frames[0]) > 50

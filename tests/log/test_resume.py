@@ -3,12 +3,14 @@
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+import earthdog
 from earthdog import UserError, open_log
 from earthdog.checkpoint import Checkpoint
 from earthdog.config import Config
@@ -125,6 +127,26 @@ def test_a_damaged_log_or_another_runs_checkpoint_is_not_resumed(server, tmp_pat
     edit(tmp_path / "one", "DELETE FROM events WHERE position = 2")
     with pytest.raises(UserError, match="event 2 is missing"):
         train(tmp_path / "one", server, resume=True)
+
+
+def test_resuming_a_finished_run_changes_nothing(server, tmp_path):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    result = earthdog.train("excavation", tmp_path, server=server, steps=64, seed=3)
+    before = files()
+    assert earthdog.train("excavation", tmp_path, resume=True, seed=3) == result
+    with pytest.raises(UserError, match="started with seed = 3, not 4"):
+        earthdog.train("excavation", tmp_path, resume=True, seed=4)
+    assert files() == before
+
+
+def test_a_missing_server_leaves_no_folder(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(UserError):
+            train(tmp_path / "run", f"127.0.0.1:{unused.getsockname()[1]}")
+    assert not list(tmp_path.iterdir())
 
 
 def test_checkpoints_keep_any_array_and_notice_damage(tmp_path):

@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast
 
 import cyclopts
 from cyclopts import Parameter, validators
@@ -18,7 +18,7 @@ from earthdog.cli.output import print_json, print_result, print_table
 from earthdog.domains import resolve_domain
 from earthdog.export import Format, export_log, step_rows
 from earthdog_api.errors import UserError
-from earthdog_storage.episodes import Outcome, Summary
+from earthdog_storage.episodes import Outcome, Purpose, Summary
 from earthdog_storage.follow import follow_log
 from earthdog_storage.reader import DamagedLogWarning, Filters, Log, open_log
 from earthdog_storage.verify import verify_log
@@ -41,11 +41,11 @@ class Only:
     """Only episodes that earned at least this."""
     max_return: float | None = None
     """Only episodes that earned at most this."""
-    purpose: Literal["train", "eval", "collect", "plan", "record"] | None = None
+    purpose: Purpose | None = None
     """Only episodes that were run for this."""
 
     def filters(self, log: Log) -> Filters:
-        filters = Filters(**vars(self))  # type: ignore[typeddict-item]
+        filters = cast(Filters, vars(self).copy())
         if files := [name for name in self.domain or () if name.lower().endswith(".toml")]:
             if self.domain != files[:1]:
                 raise UserError("filter by one domain file, or by names, but not by both")
