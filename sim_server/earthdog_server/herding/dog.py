@@ -15,6 +15,7 @@ CENTRE_RAD = math.atan(math.tan(HALF_VIEW_RAD) / 4)
 
 _TRACKING_RAD_S = 4.0
 _SWEEP_RAD_S = 1.5
+_SPIN_RAD_S = 3.2  # A whole turn within one option.
 _TOO_NEAR_M = 0.2
 
 Sighting = tuple[float, float]
@@ -35,8 +36,6 @@ class Dog(Robot):
         self.head = 0.0
         self.sheep: Sighting | None = None
         self.cage: Sighting | None = None
-        self.sheep_side = 1.0
-        """Whether the sheep was last seen to the left (1) or right (-1) of the body's axis."""
         self.gate, self.outwards = 0j, 1 + 0j
         """By odometry, in the body's frame: the gate, and the way from it to where it was seen."""
         self._noise, self._gauss = noise, rng.gauss
@@ -54,8 +53,6 @@ class Dog(Robot):
         self.sheep = self._sight((sheep - at) / camera)
         if self.sheep and cast_ray(arena, at, sheep) < 1:
             self.sheep = None
-        if self.sheep:
-            self.sheep_side = 1.0 if self.head + self.sheep[1] > 0 else -1.0
         self.cage = self._sight((arena.gate - at) / camera)
         if self.cage and arena.in_cage(at):
             self.cage = None
@@ -77,7 +74,10 @@ class Dog(Robot):
         else:
             self.head -= clip(self.head, _SWEEP_RAD_S * TICK_S)
 
-    def sweep(self, side: float) -> None:
+    def search(self) -> None:
+        """Spins the body and pans the head, both to the side that the head is on."""
+        side = 1 if self.head >= 0 else -1
+        self.turn = side * _SPIN_RAD_S
         self.head = clip(self.head + side * _SWEEP_RAD_S * TICK_S, HEAD_LIMIT_RAD)
 
     def _sight(self, offset: complex) -> Sighting | None:

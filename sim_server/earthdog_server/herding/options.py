@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from earthdog_server.herding.dog import CENTRE_RAD, Dog
-from earthdog_server.herding.robot import MAX_TURN_RAD_S
 
 SPEED_M_S = 0.3
 FOLLOW_M = 0.4
@@ -60,8 +59,7 @@ def _look_for(dog: Dog, cage: bool) -> None:
         dog.turn = 0.0
         dog.watch(seen)
     else:
-        dog.turn = dog.sheep_side * MAX_TURN_RAD_S
-        dog.sweep(dog.sheep_side)
+        dog.search()
 
 
 def _go(dog: Dog, bearing: float, speed: float) -> None:
