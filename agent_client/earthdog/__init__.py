@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from earthdog.excavation.methods import METHODS as METHODS
     from earthdog.excavation.methods import Method as Method
     from earthdog.excavation.samplers import Sampler as Sampler
+    from earthdog.excavation.soil.fitted import predict_soil as predict_soil
+    from earthdog.excavation.soil.fitting import train_estimator as train_estimator
     from earthdog.policies import load_policy as load_policy
     from earthdog.policy import Policy as Policy
+    from earthdog.studies.runner import study as study
     from earthdog.training import train as train
     from earthdog_api.errors import UserError as UserError
     from earthdog_storage.reader import open_log as open_log
@@ -32,7 +35,10 @@ _HOMES = {
     "evaluate": "earthdog.evaluation",
     "load_policy": "earthdog.policies",
     "open_log": "earthdog_storage.reader",
+    "predict_soil": "earthdog.excavation.soil.fitted",
+    "study": "earthdog.studies.runner",
     "train": "earthdog.training",
+    "train_estimator": "earthdog.excavation.soil.fitting",
 }
 
 

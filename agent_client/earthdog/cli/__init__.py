@@ -16,7 +16,7 @@ _COMMANDS = {
     "log": ("log:app", "List, show, follow, verify or export a run's log."),
     "replay": ("replay:replay", "Re-simulate episodes: audit them, try another domain, or film."),
     "estimator": ("estimator:app", "Fit a soil estimator from logs, or use one."),
-    "study": ("study:study", "Compare methods over seeds."),
+    "study": ("study:app", "Compare methods over seeds."),
     "report": ("report:report", "Write the tables and figures of runs or studies."),
     "plan": ("plan:plan", "Plan the digs for a surveyed site."),
     "serve": ("server:serve", "Run a simulator server."),

@@ -1,0 +1,77 @@
+"""What a study of excavation trains and tests."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import pydantic
+
+from earthdog.config import Seed
+from earthdog.domains import resolve_domain
+from earthdog.excavation.config import DEFAULT_METHOD, TrainConfig
+from earthdog.excavation.scores import TEST_SOILS
+from earthdog.excavation.settings import Settings
+from earthdog.studies.results import Result
+from earthdog_api.tasks import find_task
+
+PAPER_METHODS = (
+    "domain-randomization",
+    "simple-pearl",
+    "meta-qt-opt",
+    "adversarial",
+    "adversarial-iw",
+)
+METHODS = (*PAPER_METHODS, DEFAULT_METHOD, "qt-opt")
+BASELINES = ("random", "scripted", "oracle")
+SEEDS = (0, 1, 2, 3, 4)
+IN_SOIL = "@"
+"""METHOD@SOIL is trained and tested in that soil alone."""
+
+
+class Options(Settings):
+    """Compare the paper's methods and ours, with the soil hidden."""
+
+    steps: Annotated[int, pydantic.Field(ge=100, le=4_000_000)] = TrainConfig().steps
+    """How many digs each job trains for."""
+    episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 30
+    """Test episodes in each soil. The learning curves use the first fifth of them."""
+    test_seed: Seed = 0
+    """Chooses the test episodes, as the seed of `eval` does."""
+    device: str = "cpu"
+    """Where the networks run, such as cpu or cuda."""
+
+    @pydantic.model_validator(mode="after")
+    def _usable(self) -> Self:
+        self.message()
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Settings.model_fields))
+
+
+def expand(name: str) -> list[str]:
+    """The methods that a user's name stands for: `qt-opt` is one for each test soil (Figure 5)."""
+    from earthdog.excavation.methods import find_method
+
+    method, _, soil = name.partition(IN_SOIL)
+    method = method if ":" in method else method.lower()
+    if method in BASELINES:
+        return [method]
+    find_method(method)
+    if soil:
+        resolve_domain(find_task("excavation"), soil)
+    soils = [soil] if soil else TEST_SOILS if method == "qt-opt" else []
+    return [f"{method}{IN_SOIL}{soil}" for soil in soils] or [method]
+
+
+def training(name: str, options: Options) -> dict[str, Any]:
+    """The arguments of `earthdog.train`, but for the seed."""
+    method, _, soil = name.partition(IN_SOIL)
+    shared = options.model_dump(include=set(TrainConfig.model_fields))
+    return {"method": method, "domain": soil or "random", **shared}
+
+
+def measure(policy: str, options: Options, test: Path, server: str | None) -> Result:
+    """Tests a baseline or a training run. The test's episodes are logged to the new run `test`."""
+    from earthdog.excavation import measures
+
+    return measures.measure(policy, options, test, server)

@@ -1,0 +1,84 @@
+"""One method with one seed: training it, or going on with that, and then measuring it."""
+
+import contextlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import pydantic
+
+import earthdog
+from earthdog.plugins import task_part
+from earthdog.studies.results import Cost, Result
+from earthdog_api.tasks import find_task
+from earthdog_storage.run import CONFIG, write_json
+
+RUNS = "runs"
+
+
+class Job(pydantic.BaseModel):
+    task: str
+    method: str
+    seed: int | None
+    """None for a baseline, which is not trained."""
+    options: dict[str, Any]
+    server: str | None = None
+
+    @property
+    def name(self) -> str:
+        """Fit for a file on any system."""
+        return quote(self.method, safe="@") + ("" if self.seed is None else f"-{self.seed}")
+
+    def result_file(self, study: Path) -> Path:
+        return study / f"{self.name}.json"
+
+    def folder(self, study: Path) -> Path:
+        """Holds the runs `train` and `test`."""
+        return study / RUNS / self.name
+
+    def run(self, study: Path) -> None:
+        part, folder = task_part(find_task(self.task), "study"), self.folder(study)
+        options, policy, cost = part.Options(**self.options), self.method, None
+        folder.mkdir(parents=True, exist_ok=True)
+        if self.seed is not None:
+            policy = str(folder / "train")
+            cost = self._train(Path(policy), part.training(self.method, options))
+        shutil.rmtree(folder / "test", ignore_errors=True)
+        result: Result = part.measure(policy, options, folder / "test", self.server)
+        result.method, result.cost = self.method, cost
+        result.save(self.result_file(study))
+
+    def _train(self, run: Path, options: dict[str, Any]) -> Cost | None:
+        """None where a crash lost the count."""
+        file, resume = run.with_name("cost.json"), (run / CONFIG).exists()
+        with _counting(file, resume):
+            earthdog.train(
+                self.task, run, resume=resume, server=self.server, seed=self.seed, **options
+            )
+        return Cost.model_validate_json(file.read_bytes()) if file.exists() else None
+
+
+@contextlib.contextmanager
+def _counting(file: Path, resume: bool) -> Iterator[None]:
+    """Adds to the cost in `file`. The file is away meanwhile, so a crash leaves no false count."""
+    if resume and not file.exists():
+        yield
+        return
+    cost = Cost.model_validate_json(file.read_bytes()) if resume else Cost()
+    file.unlink(missing_ok=True)
+    cpu_s, wall_s = _cpu_s(), time.monotonic()
+    try:
+        yield
+    finally:
+        cost.cpu_s = round(cost.cpu_s + _cpu_s() - cpu_s, 1)
+        cost.wall_s = round(cost.wall_s + time.monotonic() - wall_s, 1)
+        write_json(file, cost.model_dump())
+
+
+def _cpu_s() -> float:
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system

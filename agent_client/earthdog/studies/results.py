@@ -1,0 +1,66 @@
+"""The one small file that a job leaves: all that a report needs of it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pydantic
+from numpy.typing import ArrayLike
+
+from earthdog.config import explain
+from earthdog_api.errors import UserError
+from earthdog_storage.run import replacing
+
+Columns = dict[str, list[int | float]]
+"""For each score, its value in each episode."""
+
+
+class Cost(pydantic.BaseModel):
+    """What training took. The CPU time includes a private server's."""
+
+    cpu_s: float = 0
+    wall_s: float = 0
+
+
+class Result(pydantic.BaseModel):
+    format: Literal[1] = 1
+    task: str
+    method: str
+    seed: int | None
+    """The seed of training, or None for a policy that was not trained."""
+    test: dict[str, Any]
+    """What fixes the test episodes. Results compare only where this is the same."""
+    config: dict[str, Any] = {}
+    """The resolved options of training."""
+    cost: Cost | None = None
+    scores: dict[str, Columns]
+    """By domain."""
+    details: dict[str, Any] = {}
+    """What the task's figures are drawn from."""
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except pydantic.ValidationError as error:
+            cause = str(explain(error))[:100]
+            raise UserError(f"{path} is not a study's result ({cause}): remove it") from None
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as partial:
+            partial.write_text(self.model_dump_json() + "\n", "utf-8")
+
+    def rows(self, domain: str) -> list[dict[str, float]]:
+        columns = self.scores[domain]
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def as_columns(rows: Sequence[Mapping[str, float]]) -> Columns:
+    return {name: [round(row[name], 4) for row in rows] for name in rows[0]}
+
+
+def rounded(values: ArrayLike, digits: int) -> Any:
+    """As nested lists, which are short in JSON."""
+    array = np.round(np.asarray(values, np.float64), digits)
+    return (array if digits else array.astype(int)).tolist()

@@ -1,0 +1,137 @@
+"""A study's folder: what it was asked for, and which jobs are left."""
+
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Annotated, Any
+
+import filelock
+import pydantic
+
+from earthdog.config import Config, Seed, merge, resolve_config
+from earthdog.plugins import task_part
+from earthdog.progress import console
+from earthdog.studies.jobs import RUNS, Job
+from earthdog.studies.local import OUTPUT, Outcomes, run_locally
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import Task, find_task
+from earthdog_storage.run import CONFIG, PathLike, read_config, write_json
+
+
+class Choice(Config):
+    """What may differ from one call to the next."""
+
+    methods: tuple[str, ...] = ()
+    seeds: tuple[Seed, ...] = ()
+    workers: Annotated[int, pydantic.Field(ge=1, le=1024)] = os.cpu_count() or 1
+
+
+def study(
+    task: str,
+    out: PathLike,
+    *,
+    methods: Sequence[str] | None = None,
+    seeds: Sequence[int] | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    server: str | None = None,
+    config: PathLike | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Trains each method with each seed, and tests them and the baselines on the same episodes.
+
+    Called again, it does only what is left, and what is not given is as before. `options` are
+    fields of the task's `study.Options`, and override those in the TOML file `config`.
+    """
+    found, out = find_task(task), Path(out)
+    part = task_part(found, "study")
+    named = {"methods": methods, "seeds": seeds, "workers": workers}
+    given = merge(config, options, {name: v for name, v in named.items() if v is not None})
+    choice = resolve_config(Choice, {name: given.pop(name) for name in named if name in given})
+    stored = _stored(found, out)
+    settled = _settle(part, out, stored.get("options", {}), given)
+    asked = choice.methods or stored.get("methods") or part.METHODS
+    methods = _once_each([each for method in asked for each in part.expand(method)])
+    seeds = _once_each(choice.seeds or stored.get("seeds") or part.SEEDS)
+
+    # Seed by seed, so that a study which is cut short is still a comparison.
+    pairs = [(name, None) for name in part.BASELINES]
+    pairs += [(name, seed) for seed in seeds for name in methods if name not in part.BASELINES]
+    jobs = [
+        Job(task=found.name, method=m, seed=s, options=settled, server=server) for m, s in pairs
+    ]
+    with contextlib.ExitStack() as stack:
+        if ray:
+            from earthdog.studies import cluster
+
+            stack.enter_context(cluster.joined(ray))
+        stack.enter_context(_locked(out))
+        kept = {"task": found.name, "command": "study", "options": settled}
+        kept["methods"] = _once_each([*stored.get("methods", []), *methods])
+        kept["seeds"] = _once_each([*stored.get("seeds", []), *seeds])
+        write_json(out / CONFIG, kept)
+        left = [job for job in jobs if not job.result_file(out).exists()]
+        console.print(f"{len(left)} of {len(jobs)} jobs to run")
+        outcomes = cluster.run(left, out) if ray else run_locally(left, out, choice.workers)
+        _follow(outcomes, len(left), out)
+    return {"study": str(out), "jobs": len(jobs), "ran": len(left)}
+
+
+def _stored(task: Task, out: Path) -> dict[str, Any]:
+    if not (out / CONFIG).exists():
+        if out.is_file() or (out.is_dir() and any(e.name != RUNS for e in out.iterdir())):
+            raise UserError(f"{out} holds other files: give a new or empty folder for the study")
+        return {}
+    stored = read_config(out)
+    if (stored["command"], stored["task"]) != ("study", task.name):
+        raise UserError(
+            f"{out} is from `{stored['command']} {stored['task']}`: choose another --out"
+        )
+    return stored
+
+
+def _settle(
+    part: ModuleType, out: Path, stored: Mapping[str, Any], given: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Every option's value, which a study keeps from its first call on."""
+    settled: dict[str, Any] = resolve_config(part.Options, stored, given).model_dump(mode="json")
+    for name, value in stored.items():
+        if settled[name] != value:
+            raise UserError(
+                f"{out} was started with {name} = {value}, not {settled[name]}: "
+                "leave the option out to go on, or choose another --out"
+            )
+    return settled
+
+
+def _follow(outcomes: Outcomes, total: int, out: Path) -> None:
+    failures = []
+    try:
+        with contextlib.closing(outcomes):
+            for count, (job, failure) in enumerate(outcomes, 1):
+                console.print(f"[{count}/{total}] {job.name}: {failure or 'done'}")
+                if failure:
+                    failures.append(f"{job.name} ({failure}): see {job.folder(out) / OUTPUT}")
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt("stopped: the same command goes on from here") from None
+    if failures:
+        raise UserError(
+            f"{len(failures)} of {total} jobs failed, first {failures[0]}, then run the study again"
+        )
+
+
+@contextlib.contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    (out / RUNS).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(out / RUNS / "study.lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"{out} is being studied now: stop that, or choose another --out") from None
+    with lock:
+        yield
+
+
+def _once_each(values: Sequence[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
