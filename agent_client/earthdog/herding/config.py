@@ -18,9 +18,16 @@ class TrainConfig(Config):
     """Simulated hours for each dog. Each stage of stepwise takes a third of them."""
     trials: Annotated[int, pydantic.Field(ge=1, le=1024)] = 8
     """How many dogs."""
-    domain: Domains = pydantic.Field(["default"], min_length=1)
+    domain: Domains = pydantic.Field(default=["default"])
     """default, random or a TOML file. It may repeat: episodes then take turns."""
     seed: Seed = 0
     """A trial depends on this and on its own number, never on the other trials."""
     workers: Annotated[int, pydantic.Field(ge=1, le=256)] = 1
     """Processes that simulate, where no server is given."""
+
+    @pydantic.field_validator("domain")
+    @classmethod
+    def _not_empty(cls, domains: list[str]) -> list[str]:
+        if not domains:
+            raise ValueError("give at least one, or leave the option out")
+        return domains

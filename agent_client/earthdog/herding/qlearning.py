@@ -13,7 +13,6 @@ from earthdog.herding.views import Indices, PaperView
 class Recipe:
     stages: tuple[tuple[float, float, float], ...]
     """What each stage pays for A, B and C."""
-    view: PaperView
     step_size: float
     discount_per_s: float
     epsilon: float
@@ -22,7 +21,6 @@ class Recipe:
 
 DIRECT = Recipe(
     stages=((0, 0, 1),),
-    view=PaperView(sheep_edges=(-0.1, 0.1), cage_edges=(-0.3, -0.1, 0.1, 0.3)),
     step_size=0.2,
     discount_per_s=0.98,
     epsilon=0.02,
@@ -30,8 +28,7 @@ DIRECT = Recipe(
 )
 STEPWISE = Recipe(
     stages=((0.001, 0, 0), (0, 0.05, 0), (0, 0, 1)),
-    view=PaperView(sheep_edges=(-0.1, 0.1), cage_edges=(-0.1, 0.1)),
-    step_size=0.05,
+    step_size=0.1,
     discount_per_s=0.95,
     epsilon=0.2,
     first_value=0,
@@ -40,7 +37,7 @@ STEPWISE = Recipe(
 
 class QLearners(Learners):
     def __init__(self, recipe: Recipe, trials: int, total_s: float) -> None:
-        super().__init__(recipe.view, recipe.epsilon, persistence=1, trials=trials)
+        super().__init__(PaperView(), recipe.epsilon, persistence=1, trials=trials)
         self.recipe, self._stage_s = recipe, total_s / len(recipe.stages)
         self.values[:] = recipe.first_value
 

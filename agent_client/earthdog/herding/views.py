@@ -1,6 +1,6 @@
 """How a tabular dog sees: observations, and what it remembers, as the number of a state."""
 
-from dataclasses import dataclass
+import math
 from typing import Protocol
 
 import numpy as np
@@ -14,30 +14,24 @@ OPTIONS = len(pb.DogOption.values())
 
 
 class View(Protocol):
-    @property
-    def size(self) -> int:
-        """How many states there are."""
+    size: int
+    """How many states there are."""
 
     def state(self, observations: NDArray[np.float32], before: Indices, option: Indices) -> Indices:
         """The state after an option. An episode begins as if after option 0 in state 0."""
 
 
-@dataclass(frozen=True)
 class PaperView:
     """The paper's three inputs, each cut into bins. Bin 0 of a position is "not visible"."""
 
-    sheep_edges: tuple[float, ...]
-    cage_edges: tuple[float, ...]
-
-    @property
-    def size(self) -> int:
-        return (len(self.sheep_edges) + 2) * (len(self.cage_edges) + 2) * 2
+    SHAPE = 4, 6, 2
+    size = math.prod(SHAPE)
 
     def state(self, observations: NDArray[np.float32], before: Indices, option: Indices) -> Indices:
         sheep_x, sheep_visible, cage_x, cage_visible, head = observations.T
-        sheep = _bin(sheep_x, sheep_visible, self.sheep_edges)
-        cage = _bin(cage_x, cage_visible, self.cage_edges)
-        return np.asarray((sheep * (len(self.cage_edges) + 2) + cage) * 2 + (head >= 0))
+        sheep = _bin(sheep_x, sheep_visible, (-0.1, 0.1))
+        cage = _bin(cage_x, cage_visible, (-0.3, -0.1, 0.1, 0.3))
+        return np.asarray(np.ravel_multi_index((sheep, cage, head >= 0), self.SHAPE))
 
 
 class MemoryView:
@@ -51,7 +45,7 @@ class MemoryView:
     SHEEP_LOST, SHEEP_SEEN, LOOKED_AWAY = range(3)
     CAGE_UNSEEN, CAGE_LEFT, CAGE_BEHIND_SHEEP, CAGE_RIGHT, IN_CAGE = range(5)
     SHAPE = 3, 5, 2
-    size = int(np.prod(SHAPE))
+    size = math.prod(SHAPE)
 
     def state(self, observations: NDArray[np.float32], before: Indices, option: Indices) -> Indices:
         sheep_x, sheep_visible, cage_x, cage_visible, head = observations.T
@@ -59,7 +53,9 @@ class MemoryView:
         looked = option == pb.DOG_OPTION_LOOK_FOR_CAGE
         cage = _bin(cage_x - sheep_x, cage_visible, (-0.12, 0.12))
         cage[(cage == self.CAGE_UNSEEN) & (looked | (cage_before == self.IN_CAGE))] = self.IN_CAGE
-        unseen = np.where(looked | (sheep_before == self.LOOKED_AWAY), self.LOOKED_AWAY, 0)
+        unseen = np.where(
+            looked | (sheep_before == self.LOOKED_AWAY), self.LOOKED_AWAY, self.SHEEP_LOST
+        )
         sheep = np.where(sheep_visible, self.SHEEP_SEEN, unseen)
         return np.asarray(np.ravel_multi_index((sheep, cage, head >= 0), self.SHAPE))
 

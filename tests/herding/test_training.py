@@ -1,0 +1,107 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import earthdog
+from earthdog.checkpoint import Checkpoint
+from earthdog.herding.trials import project_trials, read_trials
+from earthdog.training import LATEST
+
+
+def tables(run):
+    return Checkpoint.load(run / LATEST).arrays
+
+
+def rate(policy, server, out, episodes):
+    result = earthdog.evaluate(
+        "herding", policy, domain="default", episodes=episodes, server=server, out=out
+    )
+    return result["domains"]["default"]["captures_per_hour"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "episodes", "low", "high"),
+    [
+        ("idle", 64, 0, 1),
+        ("random", 48, 1, 4),
+        ("scripted", 64, 50, 200),
+        ("pretrained", 64, 50, 200),
+    ],
+)
+def test_the_baselines_are_where_the_task_was_set(server, tmp_path, policy, episodes, low, high):
+    assert low <= rate(policy, server, tmp_path, episodes) < high
+
+
+def test_the_default_method_learns_and_leaves_its_figures(cli, server):
+    result = cli.json("train", "herding", "--out", "run", "--trials", 4, "--sim-hours", 1)
+    run = cli.folder / "run"
+    trials = read_trials(run)
+    assert trials == project_trials(run)
+    assert result["schedule"] == "adaptive"
+    assert result["captures_per_hour"] == [sum(trial["captures"]) for trial in trials]
+    captures = len(list(earthdog.open_log(run).summaries(outcome="terminated")))
+    assert captures == sum(result["captures_per_hour"]) > 4 * 20
+    for figure in ("policy_map.png", "captures.png"):
+        assert (run / figure).read_bytes().startswith(b"\x89PNG")
+    assert rate(run, server, cli.folder / "eval", 32) > 30
+    dog = earthdog.load_policy(run)
+    dog.reset()
+    assert dog.act(np.array([0, 1, 0, 1, 5], np.float32)) == 1
+
+
+@pytest.mark.parametrize("schedule", ["direct", "stepwise", "adaptive"])
+def test_a_trial_does_not_depend_on_the_others(server, tmp_path, schedule):
+    options = {"schedule": schedule, "sim_hours": 0.2, "domain": "random", "server": server}
+    for trials in (2, 5):
+        earthdog.train("herding", tmp_path / str(trials), trials=trials, **options)
+    few, many = tables(tmp_path / "2")["values"], tables(tmp_path / "5")["values"]
+    np.testing.assert_array_equal(few, many[:2])
+    assert (few[0] != few[1]).any()
+
+
+def test_a_killed_run_resumes_to_the_same_tables(server, tmp_path):
+    options = {"trials": 3, "sim_hours": 0.6, "server": server}
+    whole, killed = tmp_path / "whole", tmp_path / "killed"
+    expected = earthdog.train("herding", whole, **options)
+    script = (
+        "import earthdog.training as t; t.CHECKPOINT_EVERY_S = 0.2\n"
+        f"t.train('herding', {str(killed)!r}, **{options!r})"
+    )
+    with subprocess.Popen([sys.executable, "-c", script]) as process:
+        while not (killed / LATEST).exists() and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(0.1)
+        os.kill(process.pid, signal.SIGKILL)
+    assert tables(killed)["clock_s"].max() < 0.6 * 3600
+    with pytest.raises(earthdog.UserError, match="--resume"):
+        earthdog.load_policy(killed)
+
+    resumed = earthdog.train("herding", killed, resume=True, server=server)
+    assert resumed == expected | {"run": str(killed)}
+    np.testing.assert_equal(tables(killed), tables(whole))
+    metrics = [
+        [(m.step, m.values) for m in earthdog.open_log(r).metrics()] for r in (whole, killed)
+    ]
+    assert metrics[0] == metrics[1] != []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"schedule": "abc"}, "stepwise"),
+        ({"sim_hours": 0}, "sim_hours"),
+        ({"trials": 5000}, "1024"),
+        ({"domain": "randm"}, "random"),
+        ({"domain": []}, "domain"),
+        ({"domain": {"wheel_slip": 2}}, "wheel_slip"),
+    ],
+)
+def test_bad_options_are_refused_before_a_run_is_made(tmp_path, options, cause):
+    with pytest.raises(earthdog.UserError, match=cause):
+        earthdog.train("herding", tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
