@@ -1,6 +1,6 @@
 """Kills runs at random moments and checks their logs, resumes killed runs, and replays episodes.
 
-The exit status is 1 if any check fails. The full check is `--kills 100 --episodes 1000`.
+It exits with 1 if a check fails. The full size is `--kills 100 --resumes 6 --episodes 1000`.
 """
 
 import argparse
@@ -172,7 +172,7 @@ def replays(count: int, root: Path) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=8, help="half of clients, half of servers")
-    parser.add_argument("--resumes", type=int, default=0, help="stops of each task's training")
+    parser.add_argument("--resumes", type=int, default=2, help="stops of each task's training")
     parser.add_argument("--episodes", type=int, default=50, help="replayed episodes of each task")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--record", nargs=3, help=argparse.SUPPRESS)

@@ -1,7 +1,6 @@
 """A log's episodes in other tools' formats: CSV, Minari and TensorBoard."""
 
 import csv
-import importlib.util
 import re
 import tempfile
 import time
@@ -11,6 +10,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
+from earthdog.extras import require_extra
 from earthdog_api.errors import UserError, unknown
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Filters, Log, open_log
@@ -26,8 +26,8 @@ def export_log(
     log, out = run if isinstance(run, Log) else open_log(run), Path(out)
     if format not in _WRITERS:
         raise unknown("format", format, _WRITERS)
-    if "csv" not in format and not importlib.util.find_spec(format):
-        raise UserError(f"{format} is not installed: pip install 'earthdog[{format}]'")
+    if "csv" not in format:
+        require_extra(format, format)
     if out.exists():
         raise UserError(f"{out} is there already: remove it, or choose another --out")
     result: dict[str, Any] = {"out": str(out), "episodes": 0, "steps": 0}

@@ -97,6 +97,17 @@ class Log:
         """Like `episodes`, but much quicker, since it reads no steps."""
         return filter(Filter(**filters), self._read(start, len(self), steps=False))
 
+    def find_label(self, name: str) -> str:
+        """The domain that a user means: one of the task's own, or a label in this log."""
+        if (named := name.lower().replace("_", "-")) in self.task.named_domains:
+            return named
+        labels = dict.fromkeys(self.task.named_domains)
+        for summary in self.summaries():
+            if summary.label.lower() == name.lower():
+                return summary.label
+            labels[summary.label] = None
+        raise unknown("domain", name, labels)
+
     def metrics(self) -> Iterator[Metrics]:
         for file in self.files:
             for row in filter(file.stands, file.of_kind(Kind.METRICS_RECORDED)):

@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ CHECKPOINTS = "checkpoints"
 WRITERS = "writers.txt"
 """Names each log file as it is made, so that a lost one is noticed."""
 PARTIAL = ".partial"
+_LOG_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}-[a-z]+-[0-9a-f]{6}\.sqlite")
 
 
 def create_run(path: PathLike, config: Mapping[str, Any]) -> None:
@@ -51,9 +54,15 @@ def read_config(path: PathLike) -> dict[str, Any]:
 def log_files(path: PathLike) -> list[Path]:
     """The log's files in the order they were made, with any that should be there and are not."""
     listed = Path(path, WRITERS)
-    names = listed.read_text("ascii", "replace").split() if listed.exists() else []
+    # A full disk can leave half a line, which names no file.
+    names = _LOG_NAME.findall(listed.read_text("ascii", "replace")) if listed.exists() else []
     found = [file.name for file in Path(path, LOG).glob("[!.]*.sqlite")]
-    return [Path(path, LOG, name) for name in sorted({Path(n).name for n in names + found})]
+    return [Path(path, LOG, name) for name in sorted({*names, *found})]
+
+
+def new_log_file(path: PathLike, purpose: str) -> Path:
+    opened = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+    return Path(path, LOG, f"{opened}-{purpose}-{secrets.token_hex(3)}.sqlite")
 
 
 def list_log_file(file: Path) -> None:

@@ -5,13 +5,10 @@ import collections
 import contextlib
 import functools
 import json
-import secrets
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -27,7 +24,7 @@ from earthdog_storage.encoder import Encoder
 from earthdog_storage.episodes import Purpose as Purpose
 from earthdog_storage.resume import ResumePoint
 from earthdog_storage.rows import Head
-from earthdog_storage.run import LOG, PathLike, list_log_file, replacing
+from earthdog_storage.run import PathLike, list_log_file, new_log_file, replacing
 
 COMMIT_EVERY_S = 0.4
 OVERDUE_S = 0.7
@@ -52,8 +49,7 @@ class LogWriter:
         versions: Mapping[str, str],
         resume: ResumePoint | None = None,
     ) -> None:
-        name = f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}-{purpose}-{secrets.token_hex(3)}.sqlite"
-        self.path = resume.path if resume else Path(run, LOG, name)
+        self.path = resume.path if resume else new_log_file(run, purpose)
         self._encoder = Encoder(task, purpose)
         self._queue: collections.deque[Callable[[], None]] = collections.deque()
         self._lock, self._closing = threading.Lock(), threading.Event()
