@@ -13,10 +13,18 @@ if TYPE_CHECKING:
     from earthdog.excavation.methods import METHODS as METHODS
     from earthdog.excavation.methods import Method as Method
     from earthdog.excavation.samplers import Sampler as Sampler
+    from earthdog.excavation.site.arcs import Arc as Arc
+    from earthdog.excavation.site.driving import action_to_arc as action_to_arc
+    from earthdog.excavation.site.driving import arc_to_action as arc_to_action
+    from earthdog.excavation.site.driving import observe as observe
+    from earthdog.excavation.site.formats import read_surface as read_surface
+    from earthdog.excavation.site.planning import plan as plan
+    from earthdog.excavation.site.pose import Pose as Pose
     from earthdog.excavation.soil.fitted import predict_soil as predict_soil
     from earthdog.excavation.soil.fitting import train_estimator as train_estimator
     from earthdog.policies import load_policy as load_policy
     from earthdog.policy import Policy as Policy
+    from earthdog.reports.writer import report as report
     from earthdog.studies.runner import study as study
     from earthdog.training import train as train
     from earthdog_api.errors import UserError as UserError
@@ -24,18 +32,26 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that importing earthdog costs neither torch nor gRPC.
 _HOMES = {
+    "Arc": "earthdog.excavation.site.arcs",
     "Estimator": "earthdog.excavation.estimators",
     "METHODS": "earthdog.excavation.methods",
     "Method": "earthdog.excavation.methods",
     "Policy": "earthdog.policy",
+    "Pose": "earthdog.excavation.site.pose",
     "Sampler": "earthdog.excavation.samplers",
     "UserError": "earthdog_api.errors",
+    "action_to_arc": "earthdog.excavation.site.driving",
+    "arc_to_action": "earthdog.excavation.site.driving",
     "collect": "earthdog.evaluation",
     "describe": "earthdog.domains",
     "evaluate": "earthdog.evaluation",
     "load_policy": "earthdog.policies",
+    "observe": "earthdog.excavation.site.driving",
     "open_log": "earthdog_storage.reader",
+    "plan": "earthdog.excavation.site.planning",
     "predict_soil": "earthdog.excavation.soil.fitted",
+    "read_surface": "earthdog.excavation.site.formats",
+    "report": "earthdog.reports.writer",
     "study": "earthdog.studies.runner",
     "train": "earthdog.training",
     "train_estimator": "earthdog.excavation.soil.fitting",

@@ -93,7 +93,7 @@ def _play(
     config, settings = resolve_config(PlayConfig, own), encode_settings(task, given, PlayConfig)
     testing = purpose is Draws.EVAL
     usual = task_part(task, "scores").DOMAINS if testing else ["random"]
-    domains = _resolve_all(task, domain or from_file or usual)
+    domains = resolve_domains(task, domain or from_file or usual)
     player = resolve_policy(
         task, policy, **config.model_dump(include={"device", "estimator", "snapshot"})
     )
@@ -141,7 +141,7 @@ def _play(
     return {"run": str(run), "episodes": ended, "steps": steps}
 
 
-def _resolve_all(task: Task, given: DomainLike | Sequence[DomainLike]) -> list[DomainRange]:
+def resolve_domains(task: Task, given: DomainLike | Sequence[DomainLike]) -> list[DomainRange]:
     several = isinstance(given, Sequence) and not isinstance(given, str)
     domains = [resolve_domain(task, each) for each in (given if several else [given])]
     names = [domain.name for domain in domains]

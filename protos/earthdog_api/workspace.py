@@ -23,6 +23,10 @@ ARC_HALF_LENGTH_M = 0.9
 ARC_RISE_M = 0.16
 """An arc is a parabola, this much higher at its ends than in its middle."""
 MIN_DEPTH_M, MAX_DEPTH_M = -0.1, 0.6
+BUCKET_ACROSS = (-0.4, -0.2, 0.0, 0.2, 0.4)
+"""The shares of the bucket's width, from its middle, at which the ground is measured."""
+BUCKET_GAUSS = 0.5 / math.sqrt(3)
+"""The line through these two points of the width is the best fit to a parabola (Gauss)."""
 
 DIG_LIMIT = 250
 EMPTY_SHARE = 0.04

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog_api.workspace import ARC_RISE_M, CELL_M
+from earthdog_api.workspace import ARC_RISE_M, BUCKET_ACROSS, BUCKET_GAUSS, CELL_M
 from earthdog_server.excavation.arc import (
     HALF_LENGTH,
     Arc,
@@ -28,10 +28,6 @@ TIME_LIMIT = 1.1 * STATIONS
 SLOWEST = 4.0
 MAX_TILT = 1.0
 """The bucket tilts by up to 45 degrees to follow the design across its width."""
-
-_ACROSS = (-0.4, -0.2, 0.0, 0.2, 0.4)
-# The line through these two points of the width is the best fit to a parabola (Gauss).
-_GAUSS = 0.5 / math.sqrt(3)
 
 
 class Ground(NamedTuple):
@@ -66,7 +62,7 @@ def thickness_for(force_kn: float, wedges: NDArray[np.float64]) -> float:
 @kernel
 def _design_line(ground: Ground, arc: Arc, along: float, c: Conditions) -> tuple[float, float]:
     """The design's height under the middle of the bucket, and its tilt across it."""
-    apart, steepest = _GAUSS * c.width_cells, MAX_TILT * CELL_M * c.scale
+    apart, steepest = BUCKET_GAUSS * c.width_cells, MAX_TILT * CELL_M * c.scale
     left_m = bilinear(ground.design_mm, *to_grid(arc, along, apart)) / 1000
     right_m = bilinear(ground.design_mm, *to_grid(arc, along, -apart)) / 1000
     return (left_m + right_m) / 2, min(max((left_m - right_m) / (2 * apart), -steepest), steepest)
@@ -78,22 +74,22 @@ def _slice_m(
 ) -> float:
     """The mean thickness of the soil above the cutting edge."""
     total = 0.0
-    for share in _ACROSS:
+    for share in BUCKET_ACROSS:
         across = share * c.width_cells
         row, column = to_grid(arc, along, across)
         top_mm = bilinear(ground.excess_mm, row, column) + bilinear(ground.design_mm, row, column)
         above_m = max(top_mm / 1000 - edge_m - tilt * across, 0.0)
         total += above_m * bilinear(ground.workable, row, column)
-    return total / len(_ACROSS)
+    return total / len(BUCKET_ACROSS)
 
 
 @kernel
 def plan_stroke(ground: Ground, arc: Arc, c: Conditions, forces: NDArray[np.float32]) -> Stroke:
     """The bucket rides up wherever the arm is too weak for its slice, and loses time there."""
     level_m = -arc.depth_m
-    for share in _ACROSS:
+    for share in BUCKET_ACROSS:
         row, column = to_grid(arc, 0.0, share * c.width_cells)
-        level_m += bilinear(ground.excess_mm, row, column) / (1000 * len(_ACROSS))
+        level_m += bilinear(ground.excess_mm, row, column) / (1000 * len(BUCKET_ACROSS))
 
     heights_m, tilts = np.empty(STATIONS), np.empty(STATIONS)
     load_m3, time, end = 0.0, 0.0, HALF_LENGTH + 0.5
@@ -110,7 +106,7 @@ def plan_stroke(ground: Ground, arc: Arc, c: Conditions, forces: NDArray[np.floa
         spare_kn = max(pull_kn - c.teeth_kn - c.drag_kn_per_m3 * min(load_m3, c.capacity_m3), 0.0)
         cut_m = min(wanted_m, thickness_for(spare_kn, c.wedges))
         # With no force to spare the bucket must clear the highest soil, not just the mean.
-        lift_m = (wanted_m - cut_m) * (1 + len(_ACROSS) * ramp(1 - spare_kn / c.teeth_kn))
+        lift_m = (wanted_m - cut_m) * (1 + len(BUCKET_ACROSS) * ramp(1 - spare_kn / c.teeth_kn))
         heights_m[station], tilts[station] = edge_m + lift_m, tilt
         load_m3 += 1000 * cut_m * c.width_cells * c.cell_m3_per_mm
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog_api import workspace
+from earthdog_api.linkage import Linkage
 from earthdog_api.v1.excavation_pb2 import Machine
 from earthdog_api.workspace import FAR_M, NEAR_M
 from earthdog_server.bullet import bullet, client
@@ -23,9 +24,6 @@ TABLE_STEP_M = 0.2
 TABLE_RADII_M = np.arange(NEAR_M - 1, FAR_M + 1.1, TABLE_STEP_M)
 TABLE_HEIGHTS_M = np.arange(-7, 9.1, TABLE_STEP_M)
 
-# The bucket hangs straight down where it can, and leans as little as it must elsewhere.
-_PITCHES = np.radians(sorted(range(-160, -19, 5), key=lambda pitch: abs(pitch + 90))).tolist()
-
 
 class Arm:
     """An excavator loaded into a PyBullet world."""
@@ -37,11 +35,10 @@ class Arm:
             path.write_text(urdf)
             self.body: int = bullet.loadURDF(str(path), useFixedBase=True, physicsClientId=world)
         joints = [bullet.getJointInfo(self.body, j, world) for j in (1, 2, 3)]
-        self._limits = [(joint[8], joint[9]) for joint in joints]
         self._torques_nm = [joint[10] for joint in joints]
         pins = [self.position(link) for link in (1, 2, 3, TEETH)]
-        self._foot_m = pins[0][2]
-        self._lengths_m = [math.dist(pins[i], pins[i + 1]) for i in range(3)]
+        lengths_m = [math.dist(pins[i], pins[i + 1]) for i in range(3)]
+        self._linkage = Linkage(pins[0][2], lengths_m, [joint[8:10] for joint in joints])
         mass_kg = sum(bullet.getDynamicsInfo(self.body, j, world)[0] for j in range(TEETH))
         # A fixed base reports no mass, so the tracks are added back.
         self._traction_n = TRACTION * GRAVITY * mass_kg / (1 - TRACKS_SHARE)
@@ -56,20 +53,7 @@ class Arm:
 
     def pose(self, radius_m: float, height_m: float) -> list[float] | None:
         """The boom, stick and bucket angles that put the teeth at a point, if any do."""
-        boom_m, stick_m, bucket_m = self._lengths_m
-        for pitch in _PITCHES:
-            x = radius_m - bucket_m * math.cos(pitch)
-            z = height_m - bucket_m * math.sin(pitch) - self._foot_m
-            bend = (x * x + z * z - boom_m**2 - stick_m**2) / (2 * boom_m * stick_m)
-            if abs(bend) <= 1:
-                stick = -math.acos(bend)
-                boom = math.atan2(z, x) - math.atan2(
-                    stick_m * math.sin(stick), boom_m + stick_m * bend
-                )
-                angles = [boom, stick, pitch - boom - stick]
-                if all(lo <= a <= hi for a, (lo, hi) in zip(angles, self._limits, strict=True)):
-                    return angles
-        return None
+        return self._linkage.angles(radius_m, height_m)
 
     def pull_n(self, angles: list[float]) -> float:
         """The greatest force with which the teeth can pull towards the machine."""

@@ -1,0 +1,71 @@
+"""`earthdog plan`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import earthdog
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Server
+from earthdog.cli.output import print_json, print_result, print_table
+from earthdog.excavation.site.config import PlanConfig
+from earthdog.progress import console
+
+Signed = Annotated[str, Parameter(allow_leading_hyphen=True)]
+
+
+def plan(
+    survey: str,
+    /,
+    *,
+    design: Signed,
+    at: Signed,
+    out: Path,
+    policy: str | None = None,
+    domain: list[str] | None = None,
+    flags: Annotated[PlanConfig | None, Flatten] = None,
+    config: ConfigFile = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Plan the digs for a surveyed site.
+
+    Parameters
+    ----------
+    survey
+        The ground: a GeoTIFF, an ESRI ASCII grid, a LandXML TIN or CSV points.
+    design
+        A level in the survey's units, or a file like the survey.
+    at
+        EASTING,NORTHING,HEADING: the swing axis, and degrees clockwise from grid north.
+    out
+        A new folder for the digs, the surface, the cut map and the log.
+    policy
+        pretrained (the default), a run's folder, scripted, oracle, random, or module:name.
+    domain
+        The soil, as a name or a TOML file. By default the four test soils. Also --soil.
+    """
+    options = flags.model_dump(exclude_unset=True) if flags else {}
+    result = earthdog.plan(
+        survey,
+        design,
+        at,
+        out=out,
+        policy=policy,
+        domain=domain,
+        server=server,
+        config=config,
+        **options,
+    )
+    if json:
+        print_json(result)
+        console.print(result["units"])
+    else:
+        print_result({name: value for name, value in result.items() if name != "soils"}, False)
+        if len(result["soils"]) > 1:
+            print_table([{"soil": name, **row} for name, row in result["soils"].items()])
+    if result["left_m3"] > 0.1 * result["reachable_m3"]:
+        console.print(
+            f"the policy stopped with {result['left_m3']:.1f} m3 still in reach: "
+            f"plan on from {out / 'surface.tif'}, at another place or with another --policy"
+        )

@@ -1,0 +1,1 @@
+"""Real sites: surveys and designs, planning their digs, and driving a machine on one."""

@@ -1,0 +1,81 @@
+"""Between a policy and a real machine: point clouds in, arcs out."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from earthdog.excavation.site.arcs import Arc, Workspace
+from earthdog.excavation.site.lattice import Floats
+from earthdog.excavation.site.layers import DesignLike, Level, convert, read_design, units_of
+from earthdog.excavation.site.pose import Pose
+from earthdog.excavation.site.site import check_datum
+from earthdog.excavation.site.surface import Shape, Surface
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import find_task
+from earthdog_api.workspace import COLUMNS, ROWS
+
+
+def observe(points: ArrayLike, pose: Pose, design: DesignLike) -> NDArray[np.float32]:
+    """The observation for rows of easting, northing and height.
+
+    A pixel is the median of the points in it, above the design, and NaN if there are none.
+    """
+    cloud = np.asarray(points, np.float64)
+    if cloud.ndim < 2 or cloud.shape[-1] != 3:
+        raise UserError(f"points has shape {cloud.shape}: give rows of easting, northing, height")
+    cloud, ahead = cloud[np.isfinite(cloud).all(axis=-1)], _workspace(pose, design)
+    cells = np.floor(pose.lattice.locate(cloud[:, :2]))
+    inside = ((cells >= 0) & (cells < (COLUMNS, ROWS))).all(axis=1)
+    pixels = (cells[inside] @ (1, COLUMNS)).astype(np.intp)
+    excess_m = _medians(pixels, pose.to_machine(cloud[inside])[:, 2]) - ahead.design_m
+    if np.isnan(excess_m[ahead.workable]).all():
+        raise UserError("no point is in the machine's reach: give them in the site's coordinates")
+    check_datum(excess_m, f"the pose is in {pose.site_units}")
+    return np.where(ahead.workable, excess_m.round(3).clip(-32, 32), 0).astype(np.float32)[None]
+
+
+def action_to_arc(action: ArrayLike, observation: ArrayLike, pose: Pose, design: DesignLike) -> Arc:
+    """The path on the site for an action that was chosen from `observation`."""
+    task = find_task("excavation")
+    (checked,) = task.action_array(task.action_table(np.asarray(action)[None]))
+    return _workspace(pose, design).arc(checked, _image(observation))
+
+
+def arc_to_action(
+    arc: Arc | ArrayLike, observation: ArrayLike, pose: Pose, design: DesignLike
+) -> NDArray[np.float32]:
+    """The action nearest to an arc, or to the deepest point that the teeth really reached.
+
+    `observation` is the one from before the dig.
+    """
+    deepest = np.asarray(arc.deepest if isinstance(arc, Arc) else arc, np.float64)
+    if deepest.shape != (3,) or not np.isfinite(deepest).all():
+        raise UserError("give an Arc, or its deepest point's easting, northing and height")
+    return _workspace(pose, design).action(deepest, _image(observation))
+
+
+def _workspace(pose: Pose, design: DesignLike) -> Workspace:
+    target, units = read_design(design), pose.site_units
+    shape: Shape = (
+        convert(target, units_of(target, units), units)
+        if isinstance(target, Surface)
+        else Level(target)
+    )
+    ahead = Workspace(pose, pose.above_tracks_m(shape))
+    if not ahead.workable.any():
+        raise UserError("the design has no data in the machine's reach: check the pose's units")
+    return ahead
+
+
+def _image(observation: ArrayLike) -> Floats:
+    image = np.asarray(observation, np.float64)
+    if image.shape not in ((1, ROWS, COLUMNS), (ROWS, COLUMNS)):
+        raise UserError(f"a depth image has shape {(1, ROWS, COLUMNS)}, not {image.shape}")
+    return image.reshape(ROWS, COLUMNS)
+
+
+def _medians(pixels: NDArray[np.intp], values: Floats) -> Floats:
+    ordered, counts = values[np.lexsort((values, pixels))], np.bincount(pixels)
+    seen, image = np.flatnonzero(counts), np.full(ROWS * COLUMNS, np.nan)
+    first, counts = (counts.cumsum() - counts)[seen], counts[seen]
+    image[seen] = (ordered[first + (counts - 1) // 2] + ordered[first + counts // 2]) / 2
+    return image.reshape(ROWS, COLUMNS)

@@ -1,0 +1,74 @@
+"""Surveys and designs in one site's coordinates and units, whatever their files' own."""
+
+import math
+import os
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from earthdog.excavation.site.formats import read_surface
+from earthdog.excavation.site.lattice import Box, Floats, Lattice, apply
+from earthdog.excavation.site.surface import Grid, Heights, Shape, Surface
+from earthdog.excavation.site.units import Units, alike
+from earthdog_api.errors import UserError
+
+DesignLike = float | Surface | str | os.PathLike[str]
+"""A level, a file, or a file that `read_surface` has read."""
+
+
+def read_design(design: DesignLike) -> float | Surface:
+    if isinstance(design, Surface):
+        return design
+    try:
+        level = float(str(design))
+    except ValueError:
+        return read_surface(str(design))
+    if not math.isfinite(level):
+        raise UserError(f"the design level is {level}: give a finite height")
+    return level
+
+
+@dataclass(frozen=True)
+class Level:
+    height: float
+    box = Box(-math.inf, -math.inf, math.inf, math.inf)
+
+    def on(self, lattice: Lattice) -> Heights:
+        return np.broadcast_to(np.float64(self.height), lattice.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Converted:
+    """A file's shape, seen in the site's coordinates."""
+
+    shape: Shape
+    to_own: Floats = field(repr=False)
+    gain: float
+
+    @property
+    def box(self) -> Box:
+        return Box.around(apply(np.linalg.inv(self.to_own), self.shape.box.corners))
+
+    def on(self, lattice: Lattice) -> Heights:
+        return self.gain * self.shape.on(self._own(lattice))
+
+    def has_cells(self, lattice: Lattice) -> bool:
+        grid = self.shape
+        return isinstance(grid, Grid) and bool(grid.lattice.window_of(self._own(lattice)))
+
+    def _own(self, lattice: Lattice) -> Lattice:
+        return Lattice(self.to_own @ lattice.matrix, *lattice.shape)
+
+
+def units_of(surface: Surface, unstated: Units) -> Units:
+    """What the file states. Heights are otherwise in the unit of its plan, if it states that."""
+    plan_m = surface.plan_m or unstated.plan_m
+    follows = unstated.height_m if alike(plan_m, unstated.plan_m) else plan_m
+    return Units(plan_m, surface.height_m or follows)
+
+
+def convert(surface: Surface, own: Units, site: Units, to_own: Floats | None = None) -> Converted:
+    if to_own is None:
+        ratio = 1 if alike(site.plan_m, own.plan_m) else site.plan_m / own.plan_m
+        to_own = np.diag([ratio, ratio, 1.0])
+    return Converted(surface.shape, to_own, own.height_m / site.height_m)

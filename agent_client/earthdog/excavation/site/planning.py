@@ -1,0 +1,165 @@
+"""`plan`: from a survey, a design and a place to stand, to the digs and their outputs."""
+
+import math
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from earthdog.config import merge, resolve_config
+from earthdog.connection import connect
+from earthdog.environments import Environments
+from earthdog.evaluation import Domains, Folder, resolve_domains
+from earthdog.excavation.machines import load_machine
+from earthdog.excavation.site.arcs import Workspace
+from earthdog.excavation.site.config import PlanConfig
+from earthdog.excavation.site.digs import Image, Job, dig_site, record
+from earthdog.excavation.site.layers import DesignLike
+from earthdog.excavation.site.pose import Pose
+from earthdog.excavation.site.site import Site, open_site
+from earthdog.excavation.site.surface import Surface
+from earthdog.policies import PolicyLike, resolve_policy
+from earthdog_api import workspace
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import find_task
+from earthdog_storage.run import create_run, write_json
+from earthdog_storage.writer import LogWriter
+
+SOILS = ("soft-solid", "soft-crumbly", "hard-solid", "hard-crumbly")
+"""The files are for the first."""
+
+
+def plan(
+    survey: Surface | Folder,
+    design: DesignLike,
+    at: Sequence[float] | str,
+    *,
+    out: Folder,
+    policy: PolicyLike | None = None,
+    domain: Domains = None,
+    server: str | None = None,
+    config: Folder | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Plans the digs from `at`, which is (easting, northing, heading), into a new folder.
+
+    `options` are the fields of `PlanConfig`, such as `machine=` and `units=`.
+    """
+    task, out, given = find_task("excavation"), Path(out), merge(config, options)
+    from_file = {name: given.pop(name, None) for name in ("policy", "domain")}
+    policy, chosen = (
+        policy or from_file["policy"] or "pretrained",
+        resolve_config(PlanConfig, given),
+    )
+    soils = resolve_domains(task, domain or from_file["domain"] or SOILS)
+    machine, (easting, northing, heading_deg) = load_machine(chosen.machine), _stand(at)
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise UserError(f"{out} is there already: remove it, or choose another --out")
+
+    site = open_site(survey, design, (easting, northing), chosen.units)
+    pose = site.place(easting, northing, heading_deg, machine)
+    ahead, excess_m = _reachable(site, pose)
+    stored = {
+        "task": task.name,
+        "command": "plan",
+        "survey": str(site.survey.path),
+        "design": str(design.path if isinstance(design, Surface) else design),
+        "at": [easting, northing, heading_deg],
+        "policy": str(policy) if isinstance(policy, str | os.PathLike) else type(policy).__name__,
+        "domain": [soil.name for soil in soils],
+        **chosen.model_dump(mode="json"),
+    }
+
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        connect(server) as connection,
+        tempfile.TemporaryDirectory(prefix=".plan-", dir=out.parent) as scratch,
+    ):
+        player = resolve_policy(task, policy, device=chosen.device, estimator=chosen.estimator)
+        cut_m3, stream = site.cut_m3(), connection.open(task, len(soils))
+        jobs = dig_site(
+            Environments(stream), player, ahead, excess_m, soils, chosen.seed, chosen.reveal_domain
+        )
+        figures = {job.soil: _figures(job, ahead) for job in jobs}
+        counts = [len(job.digs) for job in jobs]
+        result = {
+            "out": str(out),
+            "units": site.about_units,
+            "machine_height": pose.height,
+            "cut_m3": cut_m3,
+            "reachable_m3": ahead.volume_m3(excess_m),
+            "soil": jobs[0].soil,
+            **figures[jobs[0].soil],
+            "digs_range": [min(counts), max(counts)],
+            "soils": figures,
+        }
+        folder = Path(scratch, "plan")
+        create_run(folder, stored)
+        with LogWriter(folder, task, "plan", stored, stream.versions) as log:
+            record(Environments(stream, log), jobs[0])
+        _write(folder, site, ahead, excess_m, jobs[0], result)
+        # Only now, so that a plan that fails leaves nothing in the way of the next try.
+        out.mkdir(exist_ok=True)
+        for file in folder.iterdir():
+            file.rename(out / file.name)
+    return result
+
+
+def _stand(at: Sequence[float] | str) -> list[float]:
+    try:
+        numbers = [float(each) for each in (at.split(",") if isinstance(at, str) else at)]
+    except (TypeError, ValueError):
+        numbers = []
+    if len(numbers) != 3 or not all(map(math.isfinite, numbers)):
+        raise UserError(f"--at is {at!r}: give EASTING,NORTHING,HEADING, such as 512.5,340,90")
+    return numbers
+
+
+def _reachable(site: Site, pose: Pose) -> tuple[Workspace, Image]:
+    """The workspace, and the ground above its design."""
+    ground_m, design_m = site.ahead_m(pose)
+    # A face can be dug only from its top.
+    ahead = Workspace(pose, np.where(ground_m <= pose.reach_m()[1], design_m, np.nan))
+    excess_m = np.where(ahead.workable, ground_m - ahead.design_m, 0).round(3).astype(np.float32)
+    if ahead.volume_m3(excess_m) < workspace.EMPTY_SHARE * pose.figures.bucket_capacity_m3:
+        if (cut_m3 := site.cut_m3()) >= 0.05:
+            raise UserError(
+                f"nothing to cut in the machine's reach, of the survey's {cut_m3:,.1f} m3: "
+                "move or turn it (the heading is in degrees clockwise from grid north)"
+            )
+        raise UserError(
+            "nothing to cut, as the ground is nowhere above the design: "
+            f"check the design's heights and the units ({site.about_units})"
+        )
+    return ahead, excess_m
+
+
+def _figures(job: Job, ahead: Workspace) -> dict[str, float]:
+    return {
+        "removed_m3": job.total("removed_m3"),
+        "overcut_m3": job.total("overcut_m3"),
+        "left_m3": ahead.volume_m3(job.excess_m),
+        "digs": len(job.digs),
+        "episodes": len(job.specs),
+    }
+
+
+def _write(
+    folder: Path, site: Site, ahead: Workspace, excess_m: Image, job: Job, result: dict[str, Any]
+) -> None:
+    # Not at the top, so that a missing extra is named first.
+    from earthdog.excavation.site import cut_map, outputs
+
+    arcs = [ahead.arc(dig.action, dig.before_m) for dig in job.digs]
+    change_m = job.excess_m - excess_m
+    title = (
+        "{digs} digs in {soil} soil remove {removed_m3:.1f} of the {reachable_m3:.1f} m³ in reach, "
+        "with {overcut_m3:.2f} m³ of overcut"
+    ).format_map(result)
+    outputs.write_digs(folder / "digs.csv", job.digs, arcs)
+    outputs.write_surface(folder / "surface.tif", site, ahead.pose, change_m)
+    cut_map.draw_cut_map(folder / "cut-map.png", site, ahead.pose, change_m, arcs, title)
+    write_json(folder / "plan.json", result)

@@ -1,0 +1,154 @@
+"""Survey points in a CSV file with named columns."""
+
+import csv
+import itertools
+import math
+import re
+from array import array
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import Delaunay, QhullError
+
+from earthdog.excavation.site.lattice import Floats
+from earthdog.excavation.site.surface import Surface, without_markers
+from earthdog.excavation.site.tin import Tin
+from earthdog.excavation.site.units import find_unit, in_degrees
+from earthdog_api.errors import UserError
+
+MAX_POINTS = 1_000_000
+GAP = 4
+"""A face this many times as long as the median one may be bridging a hole in the survey."""
+
+_NAMES = {
+    "easting": ("eastings?|east", "e", "x"),
+    "northing": ("northings?|north", "n", "y"),
+    "elevation": ("elevations?|elev|el", "z", "height|level|rl|h|altitude|alt"),
+}
+"""From the most telling to the least."""
+_FILLER = {"coord", "coordinate", "point", "position", "utm", "grid", "ground"}
+_BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "nodata"}
+_TITLE_LINES = 50
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    width: int
+    columns: list[int]
+    units_m: list[float | None]
+
+
+def read_points(path: Path) -> Surface:
+    # Names and numbers are ASCII, so other columns may be in any encoding.
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = (line.rstrip("\n") if line.strip() else "" for line in file)
+        try:
+            header = _find_header(path, lines)
+            points = _read_rows(path, header, lines)
+        except csv.Error as error:
+            raise UserError(f"{path} is not CSV ({error}): save it as CSV in UTF-8") from None
+    east_m, north_m, height_m = header.units_m
+    if east_m and north_m and east_m != north_m:
+        raise UserError(f"{path} has eastings and northings in different units: give both in one")
+    return Surface(path, _triangulate(path, points), None, east_m or north_m, height_m)
+
+
+def _find_header(path: Path, lines: Iterator[str]) -> _Header:
+    geographic = False
+    for number, line in enumerate(itertools.islice(lines, _TITLE_LINES), 1):
+        geographic |= bool(re.search(r"\blat(itude)?\b", line.lower()))
+        for delimiter in ",;\t| ":
+            text = line.lstrip("#/").strip(" ")
+            cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
+            labels = [_label(cell) for cell in cells]
+            found = [_columns(patterns, labels) for patterns in _NAMES.values()]
+            if all(found):
+                for name, columns in zip(_NAMES, found, strict=True):
+                    if len(columns) > 1:
+                        raise UserError(f"{path} has two columns for the {name}: keep one")
+                columns = [column for (column,) in found]
+                units_m = [labels[column][1] for column in columns]
+                return _Header(number, delimiter, len(cells), columns, units_m)
+    if geographic:
+        raise in_degrees(path)
+    raise UserError(
+        f"{path} has no line that names its columns, so their order is ambiguous: "
+        "add a header with easting, northing and elevation, and save it as UTF-8"
+    )
+
+
+def _label(cell: str) -> tuple[str, float | None]:
+    """A column's name and unit, from such as `Easting (US ft)` or `z_m`."""
+    words = [word for word in re.findall("[a-z0-9]+", cell.lower()) if word not in _FILLER]
+    unit_m = find_unit("".join(words[1:]).removeprefix("in") or "".join(words[1:]))
+    return words[0] if unit_m else " ".join(words), unit_m
+
+
+def _columns(patterns: tuple[str, ...], labels: list[tuple[str, float | None]]) -> list[int]:
+    matches = ([i for i, (name, _) in enumerate(labels) if re.fullmatch(p, name)] for p in patterns)
+    return next(filter(None, matches), [])
+
+
+def _read_rows(path: Path, header: _Header, lines: Iterator[str]) -> Floats:
+    values, last = array("d"), max(header.columns)
+    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+    for row in rows:
+        if not "".join(row).strip() or row[0].startswith("#"):
+            continue
+        line = header.line + rows.line_num
+        # More cells than names means decimal commas, unless the last column is free text.
+        if len(row) <= last or (row[header.width :] and row[-1].strip().isdecimal()):
+            raise UserError(
+                f"{path}, line {line} has {len(row)} cells under {header.width} names: correct it"
+            )
+        try:
+            point = [_number(row[column]) for column in header.columns]
+        except ValueError as error:
+            raise UserError(f"{path}, line {line}: {error}") from None
+        if not math.isfinite(point[0] + point[1]):
+            raise UserError(f"{path}, line {line} lacks an easting or a northing: correct it")
+        values.extend(point)
+        if len(values) > 3 * MAX_POINTS:
+            raise UserError(f"{path} is over the limit of {MAX_POINTS:,} points: give a GeoTIFF")
+    return np.reshape(values, (-1, 3))
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        if cell.strip().lower() in _BLANKS:
+            return math.nan
+        raise ValueError(
+            f"{cell[:40]!r} is not a number: write it with no unit or thousands separator"
+        ) from None
+
+
+def _triangulate(path: Path, points: Floats) -> Tin:
+    """Delaunay's triangles, less those at a point with no height and those across a hole."""
+    # Sorted, so that the order of the rows cannot choose between a square's two diagonals.
+    points = points[np.lexsort(points.T[::-1])]
+    try:
+        # Qhull merges points that are close beside their distance from the origin.
+        faces = Delaunay(points[:, :2] - points[0, :2]).simplices
+    except (QhullError, IndexError, ValueError):
+        raise UserError(f"{path} has no three points that span an area: add more") from None
+    without_markers(points[:, 2])
+    faces = faces[np.isfinite(points[faces, 2]).all(axis=1) & ~_bridges(points, faces)]
+    if not len(faces):
+        raise UserError(f"{path} has too few heights to make a surface: fill in its elevations")
+    return Tin(points, faces)
+
+
+def _bridges(points: Floats, faces: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """Long faces between closely surveyed points. One that runs to a lone point is meant."""
+    corners = points[:, :2][faces.T]
+    lengths = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=2).max(axis=0)
+    usual, close = np.median(lengths), np.zeros(len(points), np.bool_)
+    close[faces[lengths <= 2 * usual]] = True
+    bridges: NDArray[np.bool_] = (lengths > GAP * usual) & close[faces].all(axis=1)
+    return bridges

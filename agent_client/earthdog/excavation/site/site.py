@@ -1,0 +1,155 @@
+"""A survey and its design together."""
+
+import math
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from earthdog.excavation.site.formats import read_surface
+from earthdog.excavation.site.lattice import Box, Floats, Lattice
+from earthdog.excavation.site.layers import (
+    Converted,
+    DesignLike,
+    Level,
+    convert,
+    read_design,
+    units_of,
+)
+from earthdog.excavation.site.pose import Pose
+from earthdog.excavation.site.surface import Grid, Surface
+from earthdog.excavation.site.units import Units, metres_in
+from earthdog_api import workspace
+from earthdog_api.errors import UserError
+from earthdog_api.v1.excavation_pb2 import Machine
+
+MAX_GAP_M = 10
+"""A design that is typically farther than this from the ground is taken to be on another datum."""
+TRACKS_M = 1.5
+"""The 13 t machine stands on the ground within this distance of its swing axis, each way."""
+SAMPLES = 2_000_000
+STRIP = 256, 16_384
+"""The rows and columns of a large grid that are in memory at once."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """Everything is in the survey's coordinates and units."""
+
+    survey: Surface
+    design: Level | Converted
+    units: Units
+    about_units: str
+
+    def place(self, easting: float, northing: float, heading_deg: float, machine: Machine) -> Pose:
+        """Stands the machine on the ground there."""
+        box, at = self.survey.shape.box, f"{easting:.10g},{northing:.10g}"
+        if not (box.left <= easting <= box.right and box.bottom <= northing <= box.top):
+            raise UserError(
+                f"the machine at {at} is off the survey: give an easting from {box.left:.1f} to "
+                f"{box.right:.1f}, then a northing from {box.bottom:.1f} to {box.top:.1f}"
+            )
+        forward = Pose(easting, northing, 0, heading_deg, machine, self.units).lattice
+        half = round(TRACKS_M / workspace.CELL_M)
+        middle = np.array([workspace.AXIS_COLUMN, workspace.AXIS_ROW]) - half
+        shift = np.array([(1, 0, middle[0]), (0, 1, middle[1]), (0, 0, 1)])
+        under = self.survey.shape.on(Lattice(forward.matrix @ shift, 2 * half + 1, 2 * half + 1))
+        if np.isnan(under[half, half]):
+            raise UserError(f"the survey has no data under the machine at {at}: move it")
+        return Pose(easting, northing, float(np.nanmedian(under)), heading_deg, machine, self.units)
+
+    def ahead_m(self, pose: Pose) -> tuple[Floats, Floats]:
+        """The ground and the design on the observation's pixels, in metres above the tracks."""
+        ground_m, design_m = (
+            pose.above_tracks_m(self.survey.shape),
+            pose.above_tracks_m(self.design),
+        )
+        for name, image in (("survey", ground_m), ("design", design_m - ground_m)):
+            if np.isnan(image[workspace.SECTOR]).all():
+                raise UserError(
+                    f"the {name} has no data in the machine's reach: move or turn it, and check "
+                    f"the files' coordinate systems and units ({self.about_units})"
+                )
+        check_datum((ground_m - design_m)[workspace.SECTOR], self.about_units)
+        return ground_m, design_m
+
+    def cut_m3(self) -> float:
+        """The soil above the design, wherever both have data."""
+        lattice, tile = self._cut_lattice()
+        total = 0.0
+        for _, part in lattice.tiles(*tile):
+            design = self.design.on(part)
+            if isinstance(self.design, Level) or not np.isnan(design).all():
+                excess = self.survey.shape.on(part) - design
+                total += float(np.fmax(excess, 0, out=excess).sum(dtype=np.float64))
+        return total * lattice.cell_area * self.units.plan_m**2 * self.units.height_m
+
+    def _cut_lattice(self) -> tuple[Lattice, tuple[int, int]]:
+        ground, design = self.survey.shape, self.design
+        if isinstance(ground, Grid) and (
+            isinstance(design, Level) or design.has_cells(ground.lattice)
+        ):
+            return ground.lattice, STRIP
+        both: Box = ground.box.overlap(design.box)
+        cell = max(math.sqrt(math.prod(both.size) / SAMPLES), 0.02 / self.units.plan_m)
+        # Turned a little, so that a wall along a row cannot fall between the same two all the way.
+        turn_rad = min(0.05, min(both.size) / max(*both.size, cell) / 2)
+        return Lattice.covering(both, cell, turn_rad), (512, 512)
+
+
+def check_datum(excess_m: Floats, about_units: str) -> None:
+    gap_m = np.nanmedian(excess_m)
+    if abs(gap_m) > MAX_GAP_M:
+        raise UserError(
+            f"the design is {abs(gap_m):.0f} m {'below' if gap_m > 0 else 'above'} the ground: "
+            f"put both on one height datum, and check their units ({about_units})"
+        )
+
+
+def open_site(
+    survey: Surface | str | os.PathLike[str],
+    design: DesignLike,
+    near: tuple[float, float],
+    units: str | None = None,
+) -> Site:
+    """`units` is for files that state none. Where all do, it is for heights that have none."""
+    given_m = metres_in(units) if units else None
+    ground = survey if isinstance(survey, Surface) else read_surface(survey)
+    target = read_design(design)
+    files = [ground, target] if isinstance(target, Surface) else [ground]
+    stated = [file for file in files if file.plan_m]
+    if given_m and len(stated) == len(files):
+        own = [Units(file.plan_m or 1, file.height_m or given_m) for file in files]
+    elif given_m:
+        own = [units_of(file, Units(given_m, given_m)) for file in files]
+    else:
+        unstated = units_of(stated[0], Units(1, 1)) if stated else Units(1, 1)
+        own = [units_of(file, unstated) for file in files]
+    about = "; ".join(
+        f"{role} in {used}" + ("" if file.plan_m or given_m else " (assumed: see --units)")
+        for role, file, used in zip(("survey", "design"), files, own, strict=False)
+    )
+    if not isinstance(target, Surface):
+        return Site(ground, Level(target), own[0], about)
+    differ = ground.crs and target.crs and ground.crs != target.crs
+    to_own = _projection_near(near, ground, target) if differ else None
+    return Site(ground, convert(target, own[1], own[0], to_own), own[0], about)
+
+
+def _projection_near(near: tuple[float, float], source: Surface, target: Surface) -> Any:
+    """The affine map between two coordinate systems about a point, if PROJ knows one."""
+    from rasterio import Env, warp
+
+    if not (source.crs.is_projected and target.crs.is_projected):
+        return None
+    box, step = source.shape.box, 100
+    x, y = np.clip(near, box[:2], box[2:])
+    with Env():
+        moved = warp.transform(source.crs, target.crs, [x + step, x, x], [y, y + step, y])
+    if not np.isfinite(moved).all():
+        raise UserError(f"{target.path} is in a system for another region: check its system")
+    matrix = np.eye(3)
+    matrix[:2, :2] = (np.array(moved)[:, :2] - np.array(moved)[:, 2:]) / step
+    matrix[:2, 2] = np.array(moved)[:, 2] - matrix[:2, :2] @ (x, y)
+    return matrix

@@ -1,0 +1,85 @@
+"""What a survey or a design is, whatever file it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import affine_transform
+
+from earthdog.excavation.site.lattice import Box, Lattice, Window
+
+Heights = NDArray[np.floating[Any]]
+"""NaN where there is no data."""
+
+MAX_WINDOW_CELLS = 4_000_000
+
+
+class Shape(Protocol):
+    @property
+    def box(self) -> Box: ...
+
+    def on(self, lattice: Lattice) -> Heights:
+        """The heights at the centres of a lattice's cells."""
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A file's heights in its own coordinates, with what it states about them."""
+
+    path: Path
+    shape: Shape
+    crs: Any = None
+    plan_m: float | None = None
+    height_m: float | None = None
+
+
+def without_markers(heights: Heights) -> Heights:
+    """Blanks, in place, what programs write for no data without saying so, such as -9999."""
+    heights[(heights <= -9999) & (heights == np.rint(heights)) | (np.abs(heights) > 1e8)] = np.nan
+    return heights
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Heights on a lattice, read a window at a time, and bilinear between cells' centres."""
+
+    lattice: Lattice
+    read: Callable[[Window], Heights]
+
+    @property
+    def box(self) -> Box:
+        return self.lattice.box
+
+    def on(self, lattice: Lattice) -> Heights:
+        if same := self.lattice.window_of(lattice):
+            return self.read(same)
+        window = self.lattice.window(lattice.box)
+        source, heights = self.lattice.part(window), np.full(lattice.shape, np.nan)
+        if not source.rows * source.columns:
+            return heights
+        if source.rows * source.columns < MAX_WINDOW_CELLS or heights.size == 1:
+            return _resampled(self.read(window), source, lattice)
+        for quarter, part in lattice.tiles((lattice.rows + 1) // 2, (lattice.columns + 1) // 2):
+            heights[quarter] = self.on(part)
+        return heights
+
+
+def _resampled(heights: Heights, source: Lattice, target: Lattice) -> Heights:
+    """A point has data if its own cell has. Neighbours that have none are left out of its mean."""
+    first = target.part((slice(0, 1), slice(0, 1))).centres()[0, 0]
+    matrix = np.linalg.solve(source.matrix[:2, :2], target.matrix[:2, :2])[::-1, ::-1]
+    offset = source.locate(first)[::-1] - 0.5
+
+    def sample(values: NDArray[Any], order: int) -> NDArray[np.float64]:
+        found: NDArray[np.float64] = affine_transform(
+            values, matrix, offset, target.shape, np.float64, order, "grid-constant"
+        )
+        return found
+
+    known = np.isfinite(heights)
+    total, weights = sample(np.where(known, heights, 0), 1), sample(known.view(np.uint8), 1)
+    covered = sample(known.view(np.uint8), 0) > 0
+    return np.divide(total, weights, out=np.full(target.shape, np.nan), where=covered)
