@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from earthdog.checkpoint import Checkpoint
 from earthdog.domains import describe
 from earthdog.excavation import snapshots
 from earthdog.excavation.digger import EFFORT
@@ -19,6 +20,7 @@ from earthdog.excavation.scores import TEST_SOILS
 from earthdog.excavation.views import images_of, sites_of
 from earthdog.networks import one_thread
 from earthdog.studies.results import rounded
+from earthdog.training import LATEST
 from earthdog_api import workspace
 from earthdog_api.v1.excavation_pb2 import ExcavationSettings
 from earthdog_storage.episodes import Episode
@@ -32,6 +34,15 @@ def snapshot_digs(run: Path) -> dict[int, int]:
     numbers = range(1, snapshots.SNAPSHOTS + 1)
     present = [n for n in numbers if snapshots.snapshot_path(run, n).exists()]
     return {n: snapshots.load_weights(run, n).state["digs"] for n in present}
+
+
+def own_parts(run: Path) -> dict[str, str]:
+    """The classes of any sampler or estimator that a user passed to `earthdog.train`."""
+    return (
+        dict(Checkpoint.load(run / LATEST).state.get("parts", {}))
+        if (run / LATEST).exists()
+        else {}
+    )
 
 
 @torch.no_grad()

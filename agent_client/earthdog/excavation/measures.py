@@ -23,6 +23,8 @@ CURVE_SHARE = 5
 """The learning curves use one in this many of the test episodes."""
 SOILS_PER_TENTH = 30
 """At most this many training episodes' z are kept from each tenth of a run."""
+_VARIANTS = ("reveal_domain", "estimator", "snapshot")
+"""Options of `eval` that make another policy of the same run."""
 
 
 def measure(policy: str, options: Options, test: Path, server: str | None) -> Result:
@@ -43,7 +45,7 @@ def measure(policy: str, options: Options, test: Path, server: str | None) -> Re
 
         run, episodes = Path(policy), list(open_log(test).episodes())
         result.method = trained["method"] + (f"{IN_SOIL}{soils[0]}" if alone else "")
-        result.seed, result.config = trained["seed"], trained
+        result.seed, result.config = trained["seed"], trained | insides.own_parts(run)
         snapshots = insides.snapshot_digs(run)
         result.details |= {
             "snapshot_digs": list(snapshots.values()),
@@ -68,14 +70,20 @@ def read_test(run: Path) -> Result:
         pictured = by_soil.get(PICTURED_SOIL, next(iter(by_soil.values())))[0]
         before, after = rounded(pictured.observations[[0, -1], 0, ::2, ::2] * 100, 0)
         details["site"] = {"soil": pictured.label, "before_cm": before, "after_cm": after}
+    unusual = [f"{name} {log.config[name]}" for name in _VARIANTS if log.config.get(name)]
     return Result(
         task="excavation",
-        method=log.config["policy"],
+        method=", ".join([log.config["policy"], *unusual]),
         seed=None,
         test={"seed": log.config["seed"], **settings.model_dump()},
         scores={soil: as_columns(rows) for soil, rows in score_run(run).items()},
         details=details,
     )
+
+
+def curve_episodes(result: Result) -> int:
+    """How many of each soil's test episodes the learning curve is from."""
+    return -(-len(result.rows(next(iter(result.scores)))) // CURVE_SHARE)
 
 
 def _habits(episodes: list[Episode]) -> dict[str, float]:
@@ -87,8 +95,7 @@ def _habits(episodes: list[Episode]) -> dict[str, float]:
 
 def _curve(run: Path, snapshots: list[int], final: Result, play: dict[str, Any]) -> dict[str, Any]:
     """By soil and score, the mean at each snapshot."""
-    count = -(-len(final.rows(next(iter(final.scores)))) // CURVE_SHARE)
-    tests = []
+    count, tests = curve_episodes(final), []
     for snapshot in snapshots[:-1]:
         with tempfile.TemporaryDirectory() as out:
             earthdog.evaluate("excavation", run, out=out, episodes=count, snapshot=snapshot, **play)

@@ -38,6 +38,8 @@ class Result(pydantic.BaseModel):
     """By domain."""
     details: dict[str, Any] = {}
     """What the task's figures are drawn from."""
+    source: str = pydantic.Field("", exclude=True)
+    """Where a report found it."""
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -1,0 +1,92 @@
+"""What a study of herding trains and tests."""
+
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import numpy as np
+import pydantic
+
+import earthdog
+from earthdog.config import Config, Seed
+from earthdog.herding.config import Schedule, TrainConfig
+from earthdog.studies.results import Result, as_columns
+from earthdog_api.errors import UserError, unknown
+from earthdog_storage.run import read_config
+
+METHODS: tuple[str, ...] = get_args(Schedule)
+BASELINES = ("idle", "random", "scripted")
+SEEDS = (0,)
+"""One is enough, since its trials are independent of each other."""
+
+
+class Options(Config):
+    """Compare the paper's schedules and ours, by their captures in the last two hours."""
+
+    trials: Annotated[int, pydantic.Field(ge=1, le=1024)] = 30
+    """Independent dogs for each schedule and seed."""
+    sim_hours: Annotated[float, pydantic.Field(gt=0, le=1000)] = TrainConfig().sim_hours
+    """Simulated hours for each dog."""
+    episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 100
+    """Episodes for each baseline."""
+    test_seed: Seed = 0
+    """Chooses the baselines' episodes, as the seed of `eval` does."""
+
+
+def expand(name: str) -> list[str]:
+    if name.lower() not in METHODS + BASELINES:
+        raise unknown("schedule", name, METHODS)
+    return [name.lower()]
+
+
+def training(name: str, options: Options) -> dict[str, Any]:
+    """The arguments of `earthdog.train`, but for the seed."""
+    return {"schedule": name, "trials": options.trials, "sim_hours": options.sim_hours}
+
+
+def measure(policy: str, options: Options, test: Path, server: str | None) -> Result:
+    """As in the paper, a dog that learns is judged by the end of its training."""
+    if policy not in BASELINES:
+        return read_trials(Path(policy))
+    play = {"episodes": options.episodes, "seed": options.test_seed, "server": server}
+    earthdog.evaluate("herding", policy, out=test, domain="default", **play)
+    return read_test(test)
+
+
+def read_test(run: Path) -> Result:
+    """The result of a run of `eval`."""
+    from earthdog.evaluation import score_run
+
+    config = read_config(run)
+    scores = {domain: as_columns(rows) for domain, rows in score_run(run).items()}
+    test = {"seed": config["seed"]}
+    return Result(task="herding", method=config["policy"], seed=None, test=test, scores=scores)
+
+
+def read_trials(run: Path) -> Result:
+    """The result of a run of `train`, with a row for each trial. It needs no log."""
+    from earthdog.herding import policies, trials
+    from earthdog.training import stored_options
+
+    config = stored_options(run)
+    if not (run / trials.TRIALS).exists():
+        raise UserError(f"{run} has not finished: go on with `earthdog train herding --resume`")
+    found = trials.read_trials(run)
+    details: dict[str, Any] = {"trials": found}
+    if (run / policies.POLICY).exists():
+        values = policies.load(run).values
+        best = values == values.max(axis=1, keepdims=True)
+        # The best dog's option in each state, or -1 where several tie.
+        details["options"] = np.where(best.sum(axis=1) == 1, best.argmax(axis=1), -1).tolist()
+    rows = [
+        {"captures_per_hour": trial["captures_per_hour"], "in_cage_share": trial["in_cage_share"]}
+        for trial in found
+    ]
+    return Result(
+        task="herding",
+        method=config["schedule"],
+        seed=config["seed"],
+        test={},
+        config=config,
+        scores={"+".join(map(str, config["domain"])): as_columns(rows)},
+        details=details,
+    )

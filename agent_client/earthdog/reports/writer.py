@@ -1,0 +1,102 @@
+"""A report's files: the page, every episode as CSV, and the tables for papers and docs."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+
+from earthdog.export import _inert, _write_csv
+from earthdog.plugins import task_part
+from earthdog.reports.exhibits import Exhibit, Plot, Table
+from earthdog.reports.groups import Group, group
+from earthdog.reports.sources import read_results
+from earthdog_api.errors import UserError
+from earthdog_api.tasks import find_task
+from earthdog_storage.run import PathLike, replacing
+
+FILES = {
+    "page": "report.html",
+    "csv": "episodes.csv",
+    "latex": "table.tex",
+    "markdown": "tables.md",
+}
+
+
+def report(
+    *sources: PathLike,
+    out: PathLike | None = None,
+    figures: PathLike | None = None,
+    episodes: int = 30,
+    server: str | None = None,
+) -> dict[str, Any]:
+    """Reports on studies and runs, in the folder `out`: by default the first of them.
+
+    `figures` is a folder for each figure as a PNG. An excavation training run has no test of its
+    own, so it is given one of `episodes` episodes a soil.
+    """
+    if not sources:
+        raise UserError("there is nothing to report on: give a study or a run")
+    paths = [Path(source) for source in sources]
+    results = [
+        result.model_copy(update={"source": str(path)})
+        for path in paths
+        for result in read_results(path, episodes, server)
+    ]
+    if len(tasks := sorted({result.task for result in results})) > 1:
+        raise UserError(f"these are results of {' and '.join(tasks)}: report on one task at a time")
+    part = task_part(find_task(tasks[0]), "report")
+    groups = group(results, part.ORDER)
+    # A $ in a user's label is not mathematics.
+    with matplotlib.rc_context({"text.parse_math": False}):
+        exhibits: list[Exhibit] = list(part.exhibits(groups))
+        page = _page(tasks[0], groups, exhibits)
+
+    folder = Path(out) if out else paths[0] if paths[0].is_dir() else paths[0].parent
+    written = {kind: folder / name for kind, name in FILES.items()}
+    tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
+    _write(written["page"], page.encode())
+    _write(written["latex"], tables[0].latex().encode())
+    _write(written["markdown"], "\n".join(table.markdown() for table in tables).encode())
+    with replacing(written["csv"]) as partial:
+        _write_csv(_episode_rows(groups), partial)
+    for plot in exhibits:
+        if figures and isinstance(plot, Plot):
+            written[plot.name] = Path(figures, f"{tasks[0]}-{plot.name}.png")
+            _write(written[plot.name], plot.png)
+    return {kind: str(path) for kind, path in written.items()}
+
+
+def _page(task: str, groups: Sequence[Group], exhibits: Sequence[Exhibit]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    tests = [result.test for each in groups for result in each.results if result.test]
+    return templates.get_template("page.html").render(
+        task=task, groups=groups, exhibits=exhibits, same_test=all(t == tests[0] for t in tests)
+    )
+
+
+def _episode_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
+    rows = [
+        {"method": _inert(each.label), "seed": result.seed, "domain": _inert(domain), "episode": n}
+        | row
+        for each in groups
+        for result in each.results
+        for domain in result.scores
+        for n, row in enumerate(result.rows(domain))
+    ]
+    blank = dict.fromkeys(name for row in rows for name in row)
+    return [blank | row for row in rows]
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_bytes(content)

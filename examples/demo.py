@@ -1,0 +1,51 @@
+"""Trains the paper's full method, then tests it with the soil hidden beside two baselines.
+
+python examples/demo.py [--steps N]
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+import earthdog
+from earthdog.cli.output import print_table
+from earthdog.excavation.figures import sites
+
+METHOD, EPISODES, PICTURED_SOIL = "adversarial-iw", 5, "hard-crumbly"
+SHOWN = ("removed_m3", "cleared", "digs", "digs_to_90")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--steps", type=int, help="digs to train for, instead of the default")
+    options = vars(parser.parse_args())
+
+    Path("runs").mkdir(exist_ok=True)
+    out = Path(
+        "runs", Path(tempfile.mkdtemp("", time.strftime("demo-%Y%m%d-%H%M%S-"), "runs")).name
+    )
+    earthdog.train("excavation", out / "train", method=METHOD, **options)
+
+    policies = {"scripted": "scripted", METHOD: out / "train", "oracle": "oracle"}
+    scores, pictures = {}, {}
+    for name, policy in policies.items():
+        test = earthdog.evaluate("excavation", policy, out=out / name, episodes=EPISODES)
+        scores[name] = test["domains"]
+        images = next(earthdog.open_log(test["run"]).episodes(domain=PICTURED_SOIL)).observations
+        pictures |= {"Before": images[0], f"{name}, {len(images) - 1} digs": images[-1]}
+
+    print_table(
+        [
+            {"soil": soil, "policy": name, **{key: scores[name][soil][key] for key in SHOWN}}
+            for soil in scores[METHOD]
+            for name in policies
+        ]
+    )
+    sites(pictures).savefig(out / "site.png", dpi=120)
+    print(f"\n{EPISODES} episodes a soil. The agent: {out / 'train'}")
+    print(f"A {PICTURED_SOIL} site before and after: {out / 'site.png'}")
+
+
+if __name__ == "__main__":
+    main()
