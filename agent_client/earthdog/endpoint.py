@@ -136,10 +136,12 @@ class Call:
         self._responses = stub.Simulate(requests, metadata=endpoint.metadata)
         # Frees the server's slots even if the caller only drops its last reference.
         self._end_requests = weakref.finalize(self, self._requests.put, None)
+        self._pid = os.getpid()
 
     @property
     def is_open(self) -> bool:
-        return self._end_requests.alive
+        """Never in a forked child, which must leave its parent's channel alone."""
+        return self._end_requests.alive and self._pid == os.getpid()
 
     def send(self, request: messages.SimulateRequest) -> None:
         self._requests.put(request)
@@ -169,4 +171,5 @@ class Call:
 
     def abandon(self) -> None:
         self._end_requests()
-        self._channel.close()
+        if self._pid == os.getpid():
+            self._channel.close()

@@ -59,6 +59,9 @@ def become_server(
 class PrivateServer:
     """A child that answers only this process's token, and ends when this process does."""
 
+    process: subprocess.Popen[str]
+    _endpoint: Endpoint | None
+
     def __init__(self, workers: int) -> None:
         self._token, self._lock = secrets.token_urlsafe(32), threading.Lock()
         user = ("--user", "this program", token_hash(self._token), LIMITS.slots * LIMITS.streams)
@@ -86,7 +89,7 @@ class PrivateServer:
         self._end()
 
     def _launch(self) -> None:
-        self._endpoint: Endpoint | None = None
+        self._endpoint = None
         self.process = subprocess.Popen(
             self._command,
             stdin=subprocess.PIPE,

@@ -1,5 +1,6 @@
 """Lost servers, lost clients, and the private server's life."""
 
+import multiprocessing
 import socket
 import subprocess
 import sys
@@ -116,6 +117,18 @@ def test_a_request_that_nobody_waited_for_is_undone(server, specs):
         np.testing.assert_equal(
             interrupted.step(SLOT, FOLLOW).states, plain.step(SLOT, FOLLOW).states
         )
+
+
+def test_a_forked_child_gets_its_own_copy_of_a_stream(server, specs):
+    fork = multiprocessing.get_context("fork")
+    ours, theirs = fork.Pipe()
+    with connect(server) as connection, connection.open(HERDING, 1) as stream:
+        stream.reset(SLOT, specs(HERDING, [0]))
+        child = fork.Process(target=lambda: theirs.send(stream.step(SLOT, FOLLOW)), daemon=True)
+        child.start()
+        assert ours.poll(30)
+        np.testing.assert_equal(ours.recv().states, stream.step(SLOT, FOLLOW).states)
+        child.join()
 
 
 def test_history_keeps_long_and_uneven_episodes(specs):

@@ -22,7 +22,7 @@ from earthdog_api.tasks import find_task
 from earthdog_storage.run import PathLike, join_run
 from earthdog_storage.writer import LogWriter
 
-METADATA = {"render_modes": ["rgb_array"], "render_fps": 4}
+METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 4}
 FRAME_WIDTH, FRAME_HEIGHT = 480, 360
 
 _private: weakref.WeakValueDictionary[tuple[int, int], Connection] = weakref.WeakValueDictionary()
@@ -91,9 +91,7 @@ class Batch:
         return {name: column for name, column in states.items() if name not in self._observed}
 
     def render(self, slot: int) -> NDArray[np.uint8]:
-        frame: NDArray[np.uint8]
-        (frame,) = self.environments.stream.render(slot, 1, FRAME_WIDTH, FRAME_HEIGHT)
-        return frame
+        return self.environments.stream.render(slot, 1, FRAME_WIDTH, FRAME_HEIGHT).squeeze(0)
 
     def close(self) -> None:
         self._resources.close()

@@ -25,7 +25,6 @@ class BatchedVecEnv(VecEnv):
         super().__init__(
             num_envs, self.envs.single_observation_space, self.envs.single_action_space
         )
-        self.metadata["render_fps"] = self.envs.metadata["render_fps"]
 
     def reset(self) -> NDArray[np.float32]:
         for slot, options in enumerate(self._options):
