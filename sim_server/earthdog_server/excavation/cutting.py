@@ -26,6 +26,8 @@ STATIONS = 2 * HALF_LENGTH + 1
 TIME_LIMIT = 1.1 * STATIONS
 """The time for a dig, where a station that is not overloaded takes 1."""
 SLOWEST = 4.0
+OVERFILL = 1.1
+"""The bucket leaves the ground once it has cut this much of its capacity. The rest spills."""
 MAX_TILT = 1.0
 """The bucket tilts by up to 45 degrees to follow the design across its width."""
 
@@ -46,7 +48,7 @@ class Stroke(NamedTuple):
     tilts: NDArray[np.float64]
     """Metres of height for each cell to the left."""
     end: float
-    """How far along the arc the bucket is when its time is up."""
+    """How far along the arc the bucket is when it is full, or its time is up."""
 
 
 @kernel
@@ -108,11 +110,12 @@ def plan_stroke(ground: Ground, arc: Arc, c: Conditions, forces: NDArray[np.floa
         # With no force to spare the bucket must clear the highest soil, not just the mean.
         lift_m = (wanted_m - cut_m) * (1 + len(BUCKET_ACROSS) * ramp(1 - spare_kn / c.teeth_kn))
         heights_m[station], tilts[station] = edge_m + lift_m, tilt
-        load_m3 += 1000 * cut_m * c.width_cells * c.cell_m3_per_mm
 
+        slice_m3 = 1000 * cut_m * c.width_cells * c.cell_m3_per_mm
+        room = (OVERFILL * c.capacity_m3 - load_m3) / max(slice_m3, 0.01 * c.capacity_m3)
         delay = min(1 + (wanted_m - cut_m) / max(cut_m, 0.01), SLOWEST)
-        end -= ramp((TIME_LIMIT - time) / delay)
-        time += delay
+        end -= ramp(min((TIME_LIMIT - time) / delay, room))
+        load_m3, time = load_m3 + slice_m3, time + delay
     return Stroke(heights_m, tilts, end)
 
 

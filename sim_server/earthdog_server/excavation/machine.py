@@ -60,6 +60,8 @@ class Arm:
         state = [0.0, *angles], [0.0] * 4, [0.0] * 4
         forward = bullet.calculateJacobian(self.body, TEETH, (0, 0, 0), *state, self._world)[0][0]
         holding = bullet.calculateInverseDynamics(self.body, *state, physicsClientId=self._world)
+        if any(abs(hold) > most for hold, most in zip(holding[1:], self._torques_nm, strict=True)):
+            return 0.0
         # A joint gives holding - lever * force, which must stay within its torque either way.
         forces = [
             (torque + math.copysign(1, lever) * hold) / abs(lever)

@@ -31,7 +31,7 @@ def film(
     machine: Machine, ground: Ground, dig: LastDig | None, frames: int, width: int, height: int
 ) -> NDArray[np.uint8]:
     world, scale, pictures = client("excavation scene"), workspace.scale(machine), []
-    eye, target = scale * np.array([(9.5, -9.5, 6.5), (3.1, 0, 1.2)])
+    eye, target = scale * np.array([(10, -10.5, 6.5), (2.9, 0, 1.9)])
     for share in np.arange(1, frames + 1) / frames:
         # The renderer keeps a mesh's old shape, so each frame has a world of its own.
         bullet.resetSimulation(physicsClientId=world)
