@@ -69,11 +69,9 @@ class Buffer:
         )
 
     def evidence(self, places: Places, length: int) -> Tensor:
-        """(batch, length, features): each dig's episode up to that dig, padded before with zeros."""
-        back = np.arange(length - 1, -1, -1)
-        within = back <= self._age[places, None]
-        rows = self._tensor(self._evidence[(places[:, None] - back * self._slots) * within])
-        return rows * self._tensor(within[..., None])
+        return evidence.windows(self._evidence, self._age, places, length, self._slots).to(
+            self._device
+        )
 
     def _tensor(self, array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(self._device, torch.float32)

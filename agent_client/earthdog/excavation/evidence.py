@@ -1,6 +1,8 @@
 """What one dig (s, a, s') shows of the soil, as a short vector for the estimators."""
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from earthdog.excavation.views import ArcFrame
@@ -12,6 +14,7 @@ FEATURES = 61
 _ALONG, _ACROSS = 29, 19
 _STATIONS, _LANES = slice(5, 24), slice(5, 14)
 """The points that the bucket passes over."""
+_FOOTPRINT = 19 * 9
 
 
 class Evidence(ArcFrame):
@@ -20,29 +23,51 @@ class Evidence(ArcFrame):
         super().__init__(*torch.cartesian_prod(along, across).T)
 
     def forward(self, before: Tensor, actions: Tensor, after: Tensor) -> Tensor:
-        # The nearest pixel, since interpolating would smear the cut over the ground beside it.
-        both, depth_m = self.read(
-            torch.cat([before, after]), actions.repeat(2, 1)[:, None], "nearest"
+        pair, arcs = torch.cat([before, after]), actions.repeat(2, 1)[:, None]
+        shape = 2, len(actions), _ALONG, _ACROSS
+        smooth, depth_m = self.read(pair, arcs)
+        old, new = smooth.reshape(shape)
+        level_m = (
+            old[:, _ALONG // 2, _LANES][:, ::2].mean(dim=1, keepdim=True) - depth_m[: len(old), 0]
         )
-        old, new = both.reshape(2, len(actions), _ALONG, _ACROSS)
-        depth_m, taken = depth_m[: len(actions), 0], old - new
-        level_m = old[:, _ALONG // 2, _LANES].mean(dim=1, keepdim=True) - depth_m
         edge_m = level_m[..., None] + self.rise_m.reshape(_ALONG, _ACROSS)
-
         wanted = (old - edge_m)[:, _STATIONS, _LANES].relu().mean(dim=2)
         # Summed across, so that soil which slid in from the sides cancels out.
-        got = taken[:, _STATIONS].sum(dim=2) / (_LANES.stop - _LANES.start)
-        cutting = [wanted[:, ::2], got[:, ::2], wanted.mean(1, True), got.mean(1, True)]
+        got = (old - new)[:, _STATIONS].sum(dim=2) / (_LANES.stop - _LANES.start)
+        removed = (before - after).sum(dim=(1, 2))[:, None] / _FOOTPRINT
+        aimed = wanted.mean(dim=1, keepdim=True)
+        slices = [aimed, removed, 4 * (aimed - removed), wanted.amax(1, True), got.amax(1, True)]
+
+        # The nearest pixel, since interpolating would smear the cut over the ground beside it.
+        old, new = self.read(pair, arcs, "nearest")[0].reshape(shape)
+        corners = (old - new)[:, :: _ALONG - 1, :: _ACROSS - 1]
         parts = [
             torch.ones_like(level_m),
             actions,
-            level_m.clamp(-1, 2),
-            (before - after).sum(dim=(1, 2))[:, None] * CELL_M**2 * 4,
-            *(4 * part.clamp(-0.5, 1) for part in cutting),
-            _soft_log(taken[:, :: _ALONG - 1, :: _ACROSS - 1].abs().mean(dim=(1, 2)))[:, None],
-            _faces(taken, new),
+            level_m.clamp(-1, 3) - 1,
+            (6 * torch.cat([got[:, 1::2], *slices], dim=1) - 1).clamp(-2, 4),
+            (12 * (wanted - got)[:, 1::2]).clamp(-1, 4),
+            _soft_log(corners.abs().mean(dim=(1, 2)))[:, None],
+            _faces(old - new, new),
         ]
         return torch.cat(parts, dim=1).half().float()
+
+
+def windows(
+    digs: NDArray[np.float16],
+    ages: NDArray[np.intp],
+    places: NDArray[np.intp],
+    length: int,
+    stride: int = 1,
+) -> Tensor:
+    """(batch, length, FEATURES): each place's episode up to that dig, padded before with zeros.
+
+    `ages` counts the digs before each in its episode, whose digs lie `stride` rows apart.
+    """
+    back = np.arange(length - 1, -1, -1)
+    within = back <= ages[places, None]
+    rows = torch.from_numpy(digs[(places[:, None] - back * stride) * within]).float()
+    return rows * torch.from_numpy(within[..., None])
 
 
 def _faces(taken: Tensor, new: Tensor) -> Tensor:

@@ -40,7 +40,8 @@ METHODS = {
     "adversarial": _ADVERSARIAL,
     "adversarial-iw": replace(_ADVERSARIAL, sensitivity_weight=True),
     "spade": Method(
-        Design(split=True, gamma=0.8),
+        Design(split=True, gamma=0.6),
+        AdversarialSampler(),
         estimator=EpisodeEstimator,
         estimator_window=None,
         overcut_cost=1,

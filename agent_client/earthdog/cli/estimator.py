@@ -1,0 +1,62 @@
+"""`earthdog estimator train` and `earthdog estimator predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+import earthdog
+from earthdog.cli.flags import ConfigFile, Flatten, Json
+from earthdog.cli.output import print_json, print_table
+from earthdog.excavation.soil.config import FitConfig
+
+app = App(name="estimator")
+
+
+@app.command
+def train(
+    runs: Annotated[list[Path], Parameter(help="Runs of the excavation task.")],
+    /,
+    *,
+    out: Annotated[Path, Parameter(help="The folder for the estimator.")],
+    flags: Annotated[FitConfig | None, Flatten] = None,
+    config: ConfigFile = None,
+    json: Json = False,
+) -> None:
+    """Fit a soil estimator from logs alone, and score it on held-out episodes after ten digs."""
+    options = flags.model_dump(exclude_unset=True) if flags else {}
+    result = earthdog.train_estimator(runs, out, config, **options)
+    if json:
+        print_json(result)
+        return
+    parameters = earthdog.describe("excavation").parameters
+    print_table(
+        [
+            {
+                "z": z,
+                "parameter": parameter.name,
+                "R2": r2,
+                "90 % interval covers": result["coverage"][z],
+                "identified": "no" if parameter.name in result["unidentified"] else "yes",
+            }
+            for (z, r2), parameter in zip(result["r2"].items(), parameters, strict=True)
+        ]
+    )
+
+
+@app.command
+def predict(
+    run: Annotated[Path, Parameter(help="A run of the excavation task.")],
+    /,
+    *,
+    estimator: Annotated[Path, Parameter(help="A folder from `estimator train`.")],
+    episode: Annotated[int, Parameter(help="The episode's number.")] = 0,
+    out: Annotated[Path | None, Parameter(help="Write the soil as a domain file.")] = None,
+    json: Json = False,
+) -> None:
+    """Print an episode's soil in physical units, with 90 % intervals."""
+    result = earthdog.predict_soil(run, estimator, episode, out)
+    if json:
+        print_json(result)
+    else:
+        print_table([{"parameter": name, **found} for name, found in result["soil"].items()])

@@ -1,0 +1,1 @@
+"""Soil estimators fitted to logs alone, with no simulator running."""

@@ -1,0 +1,103 @@
+"""Logged episodes as an estimator's data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from earthdog.domains import describe
+from earthdog.excavation.critic import Critic
+from earthdog.excavation.evidence import Evidence, windows
+from earthdog.excavation.views import images_of, sites_of
+from earthdog_api import workspace
+from earthdog_api.errors import UserError
+from earthdog_api.v1.excavation_pb2 import ExcavationSettings
+from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import Log, open_log
+from earthdog_storage.run import PathLike
+
+LEAST_SITES = 20
+Indices = NDArray[np.intp]
+
+
+def open_excavation_log(run: PathLike) -> Log:
+    log = open_log(run)
+    if log.task.name != "excavation":
+        raise UserError(f"{run} is a run of {log.task.name}: soil estimators need excavation runs")
+    return log
+
+
+def images_and_evidence(episode: Episode, evidence: Evidence) -> tuple[Tensor, Tensor]:
+    settings = ExcavationSettings.FromString(episode.spec.settings if episode.spec else b"")
+    images = images_of(episode.observations, workspace.scale(workspace.machine_of(settings)))
+    return images, evidence(images[:-1], torch.tensor(episode.actions), images[1:])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    # One row for each dig:
+    evidence: NDArray[np.float16]
+    ages: Indices
+    sensitivity: NDArray[np.float32]
+    # One row for each episode:
+    starts: Indices
+    lengths: Indices
+    z: NDArray[np.float32]
+    seeds: NDArray[np.uint64]
+
+    def places(self, episodes: Indices, digs: Indices | int) -> Indices:
+        """Where each episode has made that many digs, or all that it has."""
+        return self.starts[episodes] + np.minimum(digs, self.lengths[episodes]) - 1
+
+    def windows(self, places: Indices, length: int) -> Tensor:
+        return windows(self.evidence, self.ages, places, length)
+
+    def split(self, rng: np.random.Generator) -> tuple[Indices, Indices, Indices]:
+        """Episodes to train, to calibrate and to test on.
+
+        Those with one seed have the same ground, which a network can memorise, so stay together.
+        """
+        distinct, groups = np.unique(self.seeds, return_inverse=True)
+        shares = (rng.permutation(len(distinct)) / len(distinct))[groups]
+        training, calibrating, testing = (
+            np.flatnonzero(np.digitize(shares, (0.65, 0.8)) == part) for part in range(3)
+        )
+        return training, calibrating, testing
+
+
+def load_dataset(runs: Sequence[PathLike], critic: Critic | None) -> Dataset:
+    to_z, evidence = describe("excavation").to_z, Evidence()
+    rows, norms, soils, seeds = [], [], [], []
+    for log in [open_excavation_log(run) for run in runs]:
+        for episode in log.episodes():
+            if episode.spec and episode.steps:
+                images, seen = images_and_evidence(episode, evidence)
+                rows.append(seen.half().numpy())
+                soils.append(to_z(episode.spec.domain))
+                seeds.append(episode.spec.seed)
+                norm = torch.ones(episode.steps)
+                if critic:
+                    z = torch.from_numpy(soils[-1]).expand(episode.steps, -1)
+                    norm = critic.sensitivity(
+                        sites_of(images[:-1]), torch.tensor(episode.actions), z
+                    )
+                norms.append(norm.numpy())
+    if len(set(seeds)) < LEAST_SITES:
+        raise UserError(
+            f"these runs have {len(set(seeds))} distinct episodes, and an estimator needs at least "
+            f"{LEAST_SITES}: log more with `earthdog collect excavation`"
+        )
+    lengths = np.array([len(each) for each in rows])
+    ages = np.concatenate([np.arange(length) for length in lengths])
+    return Dataset(
+        np.concatenate(rows),
+        ages,
+        np.concatenate(norms),
+        np.flatnonzero(ages == 0),
+        lengths,
+        np.array(soils),
+        np.array(seeds, np.uint64),
+    )

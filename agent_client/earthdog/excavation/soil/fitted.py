@@ -1,0 +1,93 @@
+"""A fitted estimator with its calibration, and what it says of an episode."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from earthdog.checkpoint import Checkpoint
+from earthdog.domains import describe
+from earthdog.excavation.estimators import EpisodeEstimator, Estimator
+from earthdog.excavation.evidence import Evidence
+from earthdog.excavation.snapshots import ESTIMATOR_FILE, estimator_weights, load_estimator
+from earthdog.excavation.soil.data import images_and_evidence, open_excavation_log
+from earthdog_api.errors import UserError
+from earthdog_storage.run import PathLike, replacing
+
+DIGS_READ = EpisodeEstimator.memory
+"""A prediction reads this many of an episode's first digs. The thin ones at its end show little."""
+
+
+@torch.no_grad()
+def raw_intervals(estimator: Estimator, digs: Tensor) -> NDArray[np.float32]:
+    """Low ends, estimates and high ends of z: (3, batch, 9)."""
+    own = isinstance(estimator, EpisodeEstimator) and estimator.interval(digs)
+    return torch.stack(own or (estimator.estimate(digs),) * 3).cpu().numpy()
+
+
+@dataclass(frozen=True)
+class Fitted:
+    estimator: Estimator
+    margins: list[float]
+    """What widens each interval to cover 90 % of unseen episodes (split conformal prediction)."""
+    unidentified: list[str]
+
+    def intervals(self, digs: Tensor) -> NDArray[np.float64]:
+        low, mean, high = raw_intervals(self.estimator, digs)
+        ends = np.minimum(low - self.margins, mean), mean, np.maximum(high + self.margins, mean)
+        z = np.clip(ends, -1, 1)
+        for index, parameter in enumerate(describe("excavation").parameters):
+            if parameter.levels:
+                z[::2, :, index] = z[::2, :, index].round()
+        return z
+
+    def save(self, folder: Path) -> None:
+        stored = estimator_weights(self.estimator)
+        stored.state.update(margins=self.margins, unidentified=self.unidentified)
+        stored.save(folder / ESTIMATOR_FILE)
+
+    @classmethod
+    def load(cls, folder: PathLike) -> Self:
+        stored = Checkpoint.load(Path(folder, ESTIMATOR_FILE))
+        estimator = load_estimator(stored)
+        assert estimator
+        return cls(estimator, stored.state["margins"], stored.state["unidentified"])
+
+
+def predict_soil(
+    run: PathLike, estimator: PathLike, episode: int = 0, out: PathLike | None = None
+) -> dict[str, Any]:
+    """An episode's soil in physical units, with 90 % intervals. `out` gets it as a domain file."""
+    fitted, logged = Fitted.load(estimator), open_excavation_log(run).episode(episode)
+    if not logged.steps:
+        raise UserError(f"episode {logged.number} has no digs: choose another with --episode")
+    if out and Path(out).exists():
+        raise UserError(f"{out} exists: choose another --out")
+    digs = images_and_evidence(logged, Evidence())[1][None, :DIGS_READ]
+    soil: dict[str, dict[str, Any]] = {}
+    for p, zs in zip(
+        describe("excavation").parameters, fitted.intervals(digs)[:, 0].T, strict=True
+    ):
+        low, value, high = sorted(round(p.from_z(z), 3) for z in zs)
+        known = p.name not in fitted.unidentified
+        soil[p.name] = {
+            "value": value,
+            "low": low,
+            "high": high,
+            "unit": p.unit,
+            "identified": known,
+        }
+    if out:
+        lines = [
+            f"{name} = {found['value']}  # 90 % interval: {found['low']} to {found['high']}"
+            + ("\n" if found["identified"] else "; the data could not identify it\n")
+            for name, found in soil.items()
+        ]
+        Path(out).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(Path(out)) as partial:
+            partial.write_text("".join(lines), "utf-8")
+    return {"episode": logged.number, "soil": soil}

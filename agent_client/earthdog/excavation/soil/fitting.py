@@ -1,0 +1,138 @@
+"""Fitting a soil estimator to logs, and scoring it on episodes that it never saw."""
+
+import copy
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from earthdog import networks
+from earthdog.config import resolve_config
+from earthdog.domains import describe
+from earthdog.excavation import snapshots
+from earthdog.excavation.estimators import ESTIMATORS, Estimator, sensitivity_weights
+from earthdog.excavation.soil.config import FitConfig
+from earthdog.excavation.soil.data import Dataset, Indices, load_dataset
+from earthdog.excavation.soil.fitted import DIGS_READ, Fitted, raw_intervals
+from earthdog.progress import progress_bar
+from earthdog_api.errors import UserError
+from earthdog_storage.run import PathLike, write_json
+
+SCORED_AFTER_DIGS = 10
+IDENTIFIED_R2 = 0.1
+BATCH, LEARNING_RATE, CHECK_EVERY = 128, 5e-3, 200
+MOST_SCORED = 4096
+"""Held-out episodes beyond this many would cost memory, and change no figure."""
+
+
+def train_estimator(
+    runs: PathLike | Sequence[PathLike],
+    out: PathLike,
+    config: PathLike | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """Fits an estimator, and saves it in the folder `out`. `options` are those of `FitConfig`."""
+    fit, folder = resolve_config(FitConfig, config, options), Path(out)
+    runs = [runs] if isinstance(runs, str | os.PathLike) else runs
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise UserError(f"{out} is not a new or empty folder: choose another --out")
+    device, rng = networks.find_device(fit.device), np.random.default_rng(fit.seed)
+    critic = (
+        snapshots.load_learner(snapshots.load_weights(fit.critic)).critic if fit.critic else None
+    )
+    with networks.one_thread(), networks.seeded(fit.seed):
+        data = load_dataset(runs, critic)
+        if fit.shuffle_labels:
+            data = dataclasses.replace(data, z=rng.permutation(data.z))
+        training, calibrating, testing = data.split(rng)
+        calibrating, testing = (rng.permutation(e)[:MOST_SCORED] for e in (calibrating, testing))
+        estimator: Any = ESTIMATORS[fit.form]().to(device)
+        held_out = _sample(
+            data, calibrating.repeat(MOST_SCORED // len(calibrating)), estimator, rng
+        )
+        _descend(estimator, data, training, held_out, fit.updates, rng)
+        fitted = Fitted(estimator.cpu(), _margins(estimator, *held_out[:2]), [])
+        scores = _score(fitted, data, testing)
+    dataclasses.replace(fitted, unidentified=scores["unidentified"]).save(folder)
+    result = {"form": fit.form, "episodes": len(data.z), "held_out": len(testing), **scores}
+    write_json(folder / "result.json", result | {"runs": runs, "config": fit.model_dump()})
+    return result
+
+
+Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
+"""Windows of digs, their soils, and their sensitivities."""
+
+
+def _sample(
+    data: Dataset,
+    episodes: Indices,
+    estimator: Estimator,
+    rng: np.random.Generator,
+    late: float = 0,
+) -> Batch:
+    """A moment of each episode: among its first digs or, with the chance `late`, among all."""
+    lengths = data.lengths[episodes]
+    span = np.where(rng.random(len(episodes)) < late, lengths, np.minimum(lengths, DIGS_READ))
+    places = data.places(episodes, 1 + rng.integers(span))
+    z, norms = torch.from_numpy(data.z[episodes]), torch.from_numpy(data.sensitivity[places])
+    return data.windows(places, estimator.memory), z, norms
+
+
+def _descend(
+    estimator: Estimator,
+    data: Dataset,
+    episodes: Indices,
+    held_out: Batch,
+    updates: int,
+    rng: np.random.Generator,
+) -> None:
+    module = snapshots.as_module(estimator)
+    device = next(module.parameters()).device
+    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=0.05, fused=True)
+
+    def loss(batch: Batch) -> torch.Tensor:
+        digs, z, norms = (part.to(device) for part in batch)
+        return (sensitivity_weights(norms) * estimator.loss(digs, z)).mean()
+
+    least, best = np.inf, module.state_dict()
+    with progress_bar("fitting", updates) as update:
+        for done in range(1, updates + 1):
+            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1.01 - done / updates)
+            optimiser.zero_grad()
+            torch.autograd.backward(
+                loss(_sample(data, rng.choice(episodes, BATCH), estimator, rng, 0.3))
+            )
+            optimiser.step()
+            if done % CHECK_EVERY == 0 or done == updates:
+                with torch.no_grad():
+                    if (checked := loss(held_out).item()) < least:
+                        least, best = checked, copy.deepcopy(module.state_dict())
+                update(done, f"loss {checked:.3f}")
+    module.load_state_dict(best)
+
+
+def _margins(estimator: Estimator, digs: torch.Tensor, z: torch.Tensor) -> list[float]:
+    low, _, high = raw_intervals(estimator, digs)
+    return list(np.quantile(np.maximum(low - z.numpy(), z.numpy() - high), 0.9, axis=0).tolist())
+
+
+def _score(fitted: Fitted, data: Dataset, episodes: Indices) -> dict[str, Any]:
+    places, z = data.places(episodes, SCORED_AFTER_DIGS), data.z[episodes].astype(np.float64)
+    low, mean, high = fitted.intervals(data.windows(places, fitted.estimator.memory))
+    errors, covered = np.square(mean - z).mean(axis=0), ((low <= z) & (z <= high)).mean(axis=0)
+    # R2 has no meaning for a parameter that never varies.
+    r2 = [
+        float(1 - e / v) if v > 1e-9 else None for e, v in zip(errors, z.var(axis=0), strict=True)
+    ]
+    names = [parameter.name for parameter in describe("excavation").parameters]
+    return {
+        "r2": {f"z{index}": value for index, value in enumerate(r2)},
+        "coverage": {f"z{index}": value for index, value in enumerate(covered.tolist())},
+        "unidentified": [
+            n for n, value in zip(names, r2, strict=True) if (value or 0) < IDENTIFIED_R2
+        ],
+    }

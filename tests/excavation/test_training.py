@@ -1,0 +1,144 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+
+import earthdog
+from earthdog import training
+from earthdog.excavation import evidence
+from earthdog.excavation.snapshots import load_weights
+
+
+def same_weights(first, second):
+    one, other = load_weights(first).arrays, load_weights(second).arrays
+    return all(np.array_equal(one[name], other[name]) for name in one | other)
+
+
+def test_a_short_run_beats_scripted_on_hard_soil_that_it_is_not_told(cli, trained):
+    learned, scripted = (
+        cli.json(
+            "eval", "excavation", "--policy", policy, "--episodes", 4, "--soil", "hard-crumbly"
+        )
+        for policy in (trained, "scripted")
+    )
+    learned, scripted = (result["domains"]["hard-crumbly"] for result in (learned, scripted))
+    assert learned["cleared"] >= 0.9
+    assert learned["digs_to_90"] < scripted["digs_to_90"]
+
+
+def test_every_dig_is_logged_and_ten_snapshots_are_kept(trained):
+    assert sum(episode.steps for episode in earthdog.open_log(trained).summaries()) == 6000
+    digs = [load_weights(trained, number).state["digs"] for number in range(1, 11)]
+    assert digs == pytest.approx(range(600, 6001, 600), abs=16)
+
+
+@pytest.mark.parametrize("method", earthdog.METHODS)
+def test_the_same_seed_gives_the_same_run_even_if_it_was_stopped(
+    server, tmp_path, method, monkeypatch
+):
+    options = {"method": method, "steps": 555, "num_envs": 8, "batch_size": 16, "server": server}
+    assert earthdog.train("excavation", tmp_path / "whole", **options)["steps"] == 555
+
+    monkeypatch.setattr(training.TrainingRun, "checkpoint_due", property(stop_at_seven_tenths))
+    with pytest.raises(KeyboardInterrupt):
+        earthdog.train("excavation", tmp_path / "stopped", **options)
+    monkeypatch.undo()
+    assert not same_weights(tmp_path / "whole", tmp_path / "stopped")
+    earthdog.train("excavation", tmp_path / "stopped", resume=True, server=server)
+    assert same_weights(tmp_path / "whole", tmp_path / "stopped")
+
+
+def stop_at_seven_tenths(run):
+    run.stop()
+    return (run.path / "checkpoints/snapshot-07.safetensors").exists()
+
+
+def test_another_seed_gives_another_run(server, tmp_path):
+    for seed in (0, 1):
+        earthdog.train("excavation", tmp_path / str(seed), steps=300, seed=seed, server=server)
+    assert not same_weights(tmp_path / "0", tmp_path / "1")
+
+
+class Hardest:
+    def sample(self, progress):
+        assert len(progress.values([progress.uniform()] * 3)) == 3
+        return {**progress.uniform(), "cohesion_kpa": 105}
+
+
+class Linear(torch.nn.Module):
+    memory = 3
+
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(evidence.FEATURES, 9)
+
+    def estimate(self, digs):
+        return self.layer(digs.mean(dim=1))
+
+    def loss(self, digs, z):
+        return (self.estimate(digs) - z).square().sum(dim=1)
+
+
+def test_a_users_own_sampler_and_estimator(server, tmp_path):
+    untrained = Linear()
+    earthdog.train(
+        "excavation", tmp_path, steps=400, sampler=Hardest(), estimator=untrained, server=server
+    )
+    assert {e.domain["cohesion_kpa"] for e in earthdog.open_log(tmp_path).summaries()} == {105}
+    loaded = earthdog.load_policy(tmp_path, estimator=Linear()).estimator
+    assert not torch.equal(loaded.layer.weight, untrained.layer.weight)
+
+
+def test_a_users_own_method_and_policy_by_name(cli):
+    (cli.folder / "mine.py").write_text(
+        "import dataclasses, earthdog\n"
+        "method = dataclasses.replace(earthdog.METHODS['spade'], estimator=None)\n"
+        "class Shallow:\n"
+        "    def reset(self): pass\n"
+        "    def act(self, observation): return [0, 0, -1]\n"
+    )
+    result = cli.json(
+        "train", "excavation", "--out", "run", "--method", "mine:method", "--steps", 300
+    )
+    assert result["steps"] == 300
+    assert load_weights(cli.folder / "run").state["estimator"] is None
+    scores = cli.json("eval", "excavation", "--policy", "mine:Shallow", "--episodes", 2)
+    assert [row["digs"] < 5 for row in scores["domains"].values()] == [True] * 5
+
+
+def dig(policy, server, soil, digs, see=lambda image: image, shift=0):
+    with gymnasium.make("earthdog/Excavation-v0", server=server) as env:
+        image, info = env.reset(seed=5, options={"domain": soil})
+        policy.reset()
+        executed = None
+        for _ in range(digs):
+            executed = np.clip(
+                policy.act(see(image), executed=executed) + shift, -1, 1, dtype=np.float32
+            )
+            image, _, _, _, info = env.step(executed)
+    return info
+
+
+def test_pretrained_works_out_the_soil_from_the_digs_that_were_really_made(server):
+    policy, shift = earthdog.load_policy("pretrained"), np.array([0.15, 0, 0.3])
+    dig(policy, server, "hard-solid", 12, shift=shift)
+    assert policy.estimate["cohesion_kpa"] > 80
+    assert policy.estimate["collapse_probability"] < 0.3
+    dig(policy, server, "soft-crumbly", 12, shift=shift)
+    assert policy.estimate["cohesion_kpa"] < 45
+    assert policy.estimate["collapse_probability"] > 0.7
+
+
+def test_pretrained_bears_pixels_that_were_not_measured(server):
+    rng, policy = np.random.default_rng(0), earthdog.load_policy("pretrained")
+
+    def holed(image):
+        return np.where(rng.random(image.shape) < 0.1, np.nan, image)
+
+    whole, patchy = (
+        dig(policy, server, "hard-solid", 30),
+        dig(policy, server, "hard-solid", 30, holed),
+    )
+    assert patchy["cleared"] > 0.9 * whole["cleared"]
+    with pytest.raises(earthdog.UserError, match="shape"):
+        policy.act(np.zeros((84, 65)))
