@@ -8,19 +8,20 @@ import importlib.util
 import re
 import shutil
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from earthdog.studies.jobs import Job
-from earthdog.studies.local import Outcomes, run_in_process
+from earthdog.studies.local import OUTPUT, Outcomes, run_in_process
 from earthdog_api.errors import UserError
 from earthdog_storage.run import replacing
 
 PATIENCE_S = 10
 RETRIES = 3
-"""How often a job starts again after losing its node."""
+"""How often a job starts again after losing its worker or its node."""
 
 Files = dict[str, bytes]
 """By their paths within the study."""
@@ -43,10 +44,12 @@ def joined(address: str) -> Iterator[None]:
         raise UserError(
             f"cannot join a Ray cluster at {address} ({error}): check that `ray start` ran there"
         ) from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
+    # Ray tells of lost workers on stdout, which is for results.
+    with contextlib.redirect_stdout(sys.stderr):
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def run(jobs: Sequence[Job], study: Path) -> Outcomes:
@@ -60,7 +63,10 @@ def run(jobs: Sequence[Job], study: Path) -> Outcomes:
         try:
             failure, files = ray.get(done)
         except ray.exceptions.RayError as error:
-            failure, files = str(error).strip().splitlines()[-1], {}
+            output = (job.folder(Path()) / OUTPUT).as_posix()
+            failure, files = str(error).strip().splitlines()[-1], {output: str(error).encode()}
+        if not failure:
+            shutil.rmtree(job.folder(study), ignore_errors=True)  # Any start that was made here.
         _publish(job, files, study)
         yield job, failure
 
@@ -68,14 +74,12 @@ def run(jobs: Sequence[Job], study: Path) -> Outcomes:
 def _run_on_node(job: Job) -> tuple[str | None, Files]:
     with tempfile.TemporaryDirectory(prefix="earthdog-job-") as folder:
         failure = run_in_process(job, Path(folder), threading.Event())
-        files = (file for file in Path(folder).rglob("*") if file.is_file())
+        files = (file for file in Path(folder).rglob(OUTPUT if failure else "*") if file.is_file())
         return failure, {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
 
 
 def _publish(job: Job, files: Files, study: Path) -> None:
     """The result goes last, since it marks the job as done."""
-    if files:
-        shutil.rmtree(job.folder(study), ignore_errors=True)
     for name in sorted(files, key=lambda name: study / name == job.result_file(study)):
         (study / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(study / name) as partial:

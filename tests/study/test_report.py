@@ -1,0 +1,156 @@
+import csv
+import html
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import stats
+
+import earthdog
+from earthdog.reports.groups import group, interval
+from earthdog.studies.results import Result
+
+AWKWARD = r"=1+$\x$ <b>a_b</b> & 5% | #1"
+
+
+def read_csv(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def reported(digging, tmp_path_factory):
+    """A report from result files alone, in which the user's method has an awkward name."""
+    folder = tmp_path_factory.mktemp("reported")
+    for file in digging.glob("*.json"):
+        shutil.copy(file, folder)
+    result = Result.load(folder / "mine%3Amethod-3.json")
+    result.method = AWKWARD
+    result.save(folder / "mine%3Amethod-3.json")
+    written = earthdog.report(folder, figures=folder / "figures")
+    return {kind: Path(path) for kind, path in written.items()}
+
+
+def test_the_page_stands_alone_with_every_figure(reported):
+    page = reported["page"].read_text("utf-8")
+    for title in (
+        "Table II",
+        "Figure 4",
+        "Figure 5",
+        "Figure 6",
+        "Figure 6(f)",
+        "Figure 7",
+        "Figure 8",
+    ):
+        assert f"<h2>{title}:" in page
+    assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
+    assert "not all from the same test" not in page
+    assert reported["curves"].stat().st_size < 100_000
+    assert Image.open(reported["curves"]).width > 1000
+
+
+def test_the_csv_and_the_table_hold_the_logged_scores(reported, digging):
+    rows = read_csv(reported["csv"])
+    assert len(rows) == 4 * 5 + 1
+    (row,) = (r for r in rows if (r["method"], r["domain"]) == ("scripted", "hard-solid"))
+    (logged,) = earthdog.open_log(digging / "runs/scripted/test").summaries(domain="hard-solid")
+    assert float(row["removed_m3"]) == pytest.approx(logged.total_reward, abs=1e-3)
+    assert (
+        f"scripted & {logged.total_reward:.1f} ({logged.steps}) &" in reported["latex"].read_text()
+    )
+
+
+def test_a_name_stays_text_in_every_format(reported):
+    assert html.escape(AWKWARD) in reported["page"].read_text("utf-8")
+    assert "<b>" not in reported["page"].read_text("utf-8")
+    assert read_csv(reported["csv"])[-1]["method"] == f"'{AWKWARD}"
+    in_latex = r"=1+\$\textbackslash{}x\$ \textless{}b\textgreater{}a\_b"
+    assert in_latex in reported["latex"].read_text("ascii")
+    assert r"\& 5% \| #1 |" in reported["markdown"].read_text("utf-8")
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_a_browser_shows_the_page(reported, tmp_path):
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking "
+    flags += "disable-component-update disable-sync window-size=1300,5000"
+    flags += " no-sandbox" if os.geteuid() == 0 else ""
+    files = f"--user-data-dir={tmp_path}/profile", f"--screenshot={tmp_path}/page.png"
+    command = ["chromium", *(f"--{flag}" for flag in flags.split()), *files]
+    subprocess.run([*command, reported["page"].as_uri()], check=True, capture_output=True)
+    pixels = np.asarray(Image.open(tmp_path / "page.png").convert("RGB"), int)
+    # Only the figures have any strong red or brown.
+    assert (pixels[..., 0] - pixels[..., 2] > 100).mean() > 0.002
+
+
+def test_intervals_are_students():
+    samples = [19.1, 22.4, 20.0, 17.5, 21.2]
+    mean, half = interval(samples)
+    expected = stats.t.interval(0.9, 4, np.mean(samples), stats.sem(samples))
+    assert (mean - half, mean + half) == pytest.approx(expected)
+
+
+def test_only_seeds_are_pooled():
+    def result(seed, steps, score, source="a"):
+        config, scores = {"seed": seed, "steps": steps}, {"d": {"s": [score]}}
+        facts = {"task": "excavation", "method": "m", "test": {}, "source": source}
+        return Result(seed=seed, config=config, scores=scores, **facts)
+
+    def sizes(*results):
+        return {each.label: len(each.results) for each in group(results, ())}
+
+    assert sizes(result(0, 10, 1), result(1, 10, 2), result(0, 10, 1, "b")) == {"m": 2}
+    assert sizes(result(0, 10, 1), result(1, 20, 2)) == {"m (steps 10)": 1, "m (steps 20)": 1}
+    assert sizes(result(0, 10, 1), result(0, 10, 5, "b")) == {"m (from a)": 1, "m (from b)": 1}
+
+
+def test_it_takes_runs_of_train_and_eval(digging, server, tmp_path):
+    noisy = earthdog.evaluate(
+        "excavation", "random", episodes=2, noise_m=0.01, out=tmp_path / "noisy", server=server
+    )["run"]
+    trained = digging / "runs/qt-opt@soft-solid-3/train"
+    written = earthdog.report(noisy, trained, episodes=1, server=server)
+    assert Path(written["page"]) == tmp_path / "noisy/report.html"
+    assert "not all from the same test" in Path(written["page"]).read_text("utf-8")
+    *random, own = read_csv(written["csv"])
+    studied = Result.load(digging / "qt-opt@soft-solid-3.json").scores["soft-solid"]
+    assert (len(random), [float(own["removed_m3"])]) == (10, studied["removed_m3"])
+
+
+def test_herding_has_its_table_and_figure(herding, cli, tmp_path):
+    written = cli.json("report", herding, "--out", tmp_path)
+    page = Path(written["page"]).read_text("utf-8")
+    assert "Figure 2: the best dog of adaptive" in page
+    assert "not all from the same test" not in page
+    rates = Result.load(herding / "adaptive-0.json").scores["default"]["captures_per_hour"]
+    assert f"| adaptive | 2 trials | {np.mean(rates):.1f} ±" in Path(written["markdown"]).read_text(
+        "utf-8"
+    )
+
+
+def test_what_cannot_be_reported_on_is_refused(digging, herding, tmp_path):
+    for sources, cause in [
+        ([], "nothing to report"),
+        ([tmp_path], "holds no results"),
+        ([tmp_path / "absent"], "does not exist"),
+        ([digging, herding], "one task at a time"),
+        ([herding / "config.json"], "not a study's result"),
+    ]:
+        with pytest.raises(earthdog.UserError, match=cause):
+            earthdog.report(*sources, out=tmp_path / "out")
+
+
+def test_the_demo_prints_a_table_and_draws_the_site(cli, tmp_path):
+    demo = Path(__file__).parents[2] / "examples/demo.py"
+    command = [sys.executable, demo, "--steps", "300"]
+    done = subprocess.run(command, cwd=tmp_path, env=cli.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert (
+        len(re.findall(r"(?m)^ *[-a-z]+ +(scripted|adversarial-iw|oracle) +\d", done.stdout)) == 15
+    )
+    assert Image.open(tmp_path / done.stdout.split()[-1]).width > 1000
