@@ -30,7 +30,9 @@ IN_SOIL = "@"
 class Options(Settings):
     """Compare the paper's methods and ours, with the soil hidden."""
 
-    steps: Annotated[int, pydantic.Field(ge=100, le=4_000_000)] = TrainConfig().steps
+    steps: Annotated[int, pydantic.Field(ge=100, le=4_000_000)] = TrainConfig.model_fields[
+        "steps"
+    ].default
     """How many digs each job trains for."""
     episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 30
     """Test episodes in each soil. The learning curves use the first fifth of them."""

@@ -47,7 +47,11 @@ def measure(policy: str, options: Options, test: Path, server: str | None) -> Re
     """As in the paper, a dog that learns is judged by the end of its training."""
     if policy not in BASELINES:
         return read_trials(Path(policy))
-    play = {"episodes": options.episodes, "seed": options.test_seed, "server": server}
+    play: dict[str, Any] = {
+        "episodes": options.episodes,
+        "seed": options.test_seed,
+        "server": server,
+    }
     earthdog.evaluate("herding", policy, out=test, domain="default", **play)
     return read_test(test)
 

@@ -5,6 +5,7 @@ A job works on its node's own disk. Its files come back closed, so no log is ope
 
 import contextlib
 import importlib.util
+import logging
 import re
 import shutil
 import socket
@@ -39,7 +40,7 @@ def joined(address: str) -> Iterator[None]:
     try:
         # Ray itself would wait for minutes on a head that is not there.
         socket.create_connection((named[1], int(named[2])), PATIENCE_S).close()
-        ray.init(address=address, log_to_driver=False, logging_level="error")
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, OverflowError, RuntimeError, ValueError) as error:
         raise UserError(
             f"cannot join a Ray cluster at {address} ({error}): check that `ray start` ran there"

@@ -38,7 +38,7 @@ class Result(pydantic.BaseModel):
     """By domain."""
     details: dict[str, Any] = {}
     """What the task's figures are drawn from."""
-    source: str = pydantic.Field("", exclude=True)
+    source: str = pydantic.Field(default="", exclude=True)
     """Where a report found it."""
 
     @classmethod
