@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from earthdog.excavation.site.geotiff import opened
+from earthdog.excavation.site.geotiff import open_raster, reading
 from earthdog.excavation.site.lattice import Lattice
 from earthdog.excavation.site.surface import Grid, Heights, Surface, without_markers
 from earthdog.excavation.site.units import units_of_crs
@@ -36,7 +36,7 @@ def read_ascii_grid(path: Path) -> Surface:
 
     crs = None
     if any(path.with_suffix(suffix).exists() for suffix in (".prj", ".PRJ")):
-        with opened(path, "AAIGrid") as described:
+        with reading(path), open_raster(path, "AAIGrid") as described:
             crs = described.crs
     grid = Grid(lattice, without_markers(heights).__getitem__)
     return Surface(path, grid, crs, *units_of_crs(crs, path))

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import AsinhNorm, Normalize
 from matplotlib.figure import Figure
 
 from earthdog.excavation.site.arcs import Arc
@@ -20,6 +21,7 @@ from earthdog.excavation.site.units import name_of
 from earthdog_api.workspace import FAR_M, HALF_SWING_RAD, NEAR_M
 
 _CELLS = 250
+_BAR: dict[str, Any] = {"location": "bottom", "aspect": 40}
 
 
 def draw_cut_map(
@@ -42,10 +44,12 @@ def draw_cut_map(
     figure = Figure((12, 6.4), layout="constrained")
     figure.suptitle(title, parse_math=False)
     left, right = figure.subplots(1, 2, sharex=True, sharey=True)
+    # Stretched about zero, so that a few centimetres left or overcut show beside a deep cut.
+    depths = AsinhNorm(0.1 / site.units.height_m, -limit, limit)
     colours = colormaps["RdBu_r"].with_extremes(bad="0.75")
     for axes, heights, name in ((left, before, "Before, with the arcs"), (right, after, "After")):
         extent = box.left, box.right, box.bottom, box.top
-        image = axes.imshow(heights, colours, Normalize(-limit, limit), extent=extent)
+        image = axes.imshow(heights, colours, depths, extent=extent)
         axes.fill(*sector.T, fill=False, color="black", linestyle="--", linewidth=0.8)
         axes.fill(*tracks.T, facecolor="gold", edgecolor="black")
         axes.plot(pose.easting, pose.northing, "k+")
@@ -54,9 +58,10 @@ def draw_cut_map(
         axes.locator_params(nbins=5)
     left.set_ylabel(f"northing ({name_of(site.units.plan_m)})")
     about = f"ground above the design ({name_of(site.units.height_m)}); grey has no data"
-    figure.colorbar(image, ax=right, location="bottom", aspect=40, label=about)
+    ticks = [t for size in (0, 0.1, 0.3, 1, 3, 10, 30) for t in {size, -size} if size <= limit]
+    figure.colorbar(image, ax=right, label=about, ticks=ticks, format="%g", **_BAR).minorticks_off()
     lines = _draw_arcs(left, [arc.path[:, :2] for arc in arcs])
-    figure.colorbar(lines, ax=left, location="bottom", aspect=40, label="dig; a dot is its entry")
+    figure.colorbar(lines, ax=left, label="dig; a dot is its entry", **_BAR)
     figure.savefig(path, dpi=110)
 
 

@@ -19,6 +19,9 @@ from earthdog_api.v1.excavation_pb2 import ExcavationSettings, Survey
 
 Image = NDArray[np.float32]
 
+DONE_SHARE = 0.02
+"""With no more than this share of the cut left, no further episode is started."""
+
 
 class Dig(NamedTuple):
     episode: int
@@ -60,6 +63,7 @@ def dig_site(
     """One job for each soil, side by side. The empty bucket that ends an episode is left out."""
     settings = settings_for(ahead, excess_m)
     jobs = [Job(s.name, excess_m, [draw_spec(s, settings, Draws.EVAL, seed)]) for s in soils]
+    reachable_m3 = ahead.volume_m3(excess_m)
     waiting = {slot: job.specs[0] for slot, job in enumerate(jobs)}
     policy.prepare(settings)
     if isinstance(policy, Oracle):
@@ -78,14 +82,14 @@ def dig_site(
                     episode = len(job.specs) - 1
                     job.digs.append(Dig(episode, steps.actions[row], job.excess_m, *volumes))
                     job.excess_m = steps.observations[row, 0].copy()
-                if outcomes.ended[row] and (spec := _go_on(job, ahead)):
+                if outcomes.ended[row] and (spec := _go_on(job, ahead, reachable_m3)):
                     waiting[slot] = spec
-            done = min(job.total("removed_m3") for job in jobs) / ahead.volume_m3(excess_m)
+            done = min(job.total("removed_m3") for job in jobs) / reachable_m3
             update(done, f"{len(jobs[0].digs)} digs")
     return jobs
 
 
-def _go_on(job: Job, ahead: Workspace) -> Spec | None:
+def _go_on(job: Job, ahead: Workspace, reachable_m3: float) -> Spec | None:
     """Another episode from the ground that this one left, unless this one did no good."""
     episode = len(job.specs) - 1
     own = [dig for dig in job.digs if dig.episode == episode]
@@ -94,6 +98,8 @@ def _go_on(job: Job, ahead: Workspace) -> Spec | None:
             job.specs.pop()
             job.excess_m = own[0].before_m if own else job.excess_m
             del job.digs[len(job.digs) - len(own) :]
+        return None
+    if ahead.volume_m3(job.excess_m) <= DONE_SHARE * reachable_m3:
         return None
     last = job.specs[-1]
     settings = settings_for(ahead, job.excess_m)

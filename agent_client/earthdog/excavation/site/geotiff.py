@@ -22,21 +22,30 @@ CACHE_MB = 64
 
 
 @contextlib.contextmanager
-def opened(path: Path, driver: str, **options: Any) -> Iterator[Any]:
-    """With one named driver and no overviews, a file cannot make GDAL read others."""
+def _gdal(**options: Any) -> Iterator[None]:
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20, GTIFF_REPORT_COMPD_CS=True, **options),
+    ):
+        yield
+
+
+@contextlib.contextmanager
+def reading(path: Path, **options: Any) -> Iterator[None]:
     try:
-        with (
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-            rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20, GTIFF_REPORT_COMPD_CS=True, **options),
-            rasterio.open(path.absolute(), driver=driver, OVERVIEW_LEVEL="NONE") as file,
-        ):
-            yield file
+        with _gdal(**options):
+            yield
     except RasterioError:
         raise UserError(f"{path} is cut short or damaged: copy or export it again") from None
 
 
+def open_raster(path: Path, driver: str) -> Any:
+    """With one named driver and no overviews, a file cannot make GDAL read others."""
+    return rasterio.open(path.absolute(), driver=driver, OVERVIEW_LEVEL="NONE")
+
+
 def read_geotiff(path: Path) -> Surface:
-    with opened(path, "GTiff") as file:
+    with reading(path), open_raster(path, "GTiff") as file:
         if file.count > 2:
             raise UserError(f"{path} has {file.count} bands, like a photo: give the height model")
         if file.transform.is_identity:
@@ -46,15 +55,19 @@ def read_geotiff(path: Path) -> Surface:
         plan_m, height_m = units_of_crs(crs, path)
         height_m = find_unit(file.units[0] or "") or height_m
 
+    # Again without the files beside it, since GDAL would open a mask there with any driver.
+    with reading(path, GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
+        file = open_raster(path, "GTiff")
+        masked = MaskFlags.per_dataset in file.mask_flag_enums[0]
+
     def read(window: Window) -> Heights:
-        # No files beside it this time, since GDAL would open a mask there with any driver.
-        with opened(path, "GTiff", GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR") as file:
+        with reading(path):
             area = rasterio.windows.Window.from_slices(*window)
             stored = file.read(1, window=area)
             heights: Heights = stored.astype(np.promote_types(stored.dtype, "f4"), copy=False)
             if no_data is not None:
                 heights[stored == no_data] = np.nan
-            if MaskFlags.per_dataset in file.mask_flag_enums[0]:
+            if masked:
                 heights[file.read_masks(1, window=area) == 0] = np.nan
         return without_markers(heights if (scale, offset) == (1, 0) else heights * scale + offset)
 
@@ -66,8 +79,7 @@ def write_geotiff(
 ) -> None:
     layout = {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "sparse_ok": True}
     with (
-        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        rasterio.Env(GDAL_CACHEMAX=CACHE_MB << 20),
+        _gdal(),
         rasterio.open(
             path.absolute(),
             "w",

@@ -20,8 +20,8 @@ from earthdog.excavation.site.units import find_unit, in_degrees
 from earthdog_api.errors import UserError
 
 MAX_POINTS = 1_000_000
-GAP = 4
-"""A face this many times as long as the median one may be bridging a hole in the survey."""
+GAP, RIM = 4, 1.5
+"""A hole has a face GAP times as long as the median one, and ends at faces under RIM times."""
 
 _NAMES = {
     "easting": ("eastings?|east", "e", "x"),
@@ -134,21 +134,28 @@ def _triangulate(path: Path, points: Floats) -> Tin:
     points = points[np.lexsort(points.T[::-1])]
     try:
         # Qhull merges points that are close beside their distance from the origin.
-        faces = Delaunay(points[:, :2] - points[0, :2]).simplices
+        mesh = Delaunay(points[:, :2] - points[0, :2])
     except (QhullError, IndexError, ValueError):
         raise UserError(f"{path} has no three points that span an area: add more") from None
     without_markers(points[:, 2])
-    faces = faces[np.isfinite(points[faces, 2]).all(axis=1) & ~_bridges(points, faces)]
+    faces = mesh.simplices[np.isfinite(points[mesh.simplices, 2]).all(axis=1) & ~_holes(mesh)]
     if not len(faces):
         raise UserError(f"{path} has too few heights to make a surface: fill in its elevations")
     return Tin(points, faces)
 
 
-def _bridges(points: Floats, faces: NDArray[np.integer]) -> NDArray[np.bool_]:
+def _holes(mesh: Delaunay) -> NDArray[np.bool_]:
     """Long faces between closely surveyed points. One that runs to a lone point is meant."""
-    corners = points[:, :2][faces.T]
+    faces = mesh.simplices
+    corners = mesh.points[faces.T]
     lengths = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=2).max(axis=0)
-    usual, close = np.median(lengths), np.zeros(len(points), np.bool_)
+    usual, close = np.median(lengths), np.zeros(len(mesh.points), np.bool_)
     close[faces[lengths <= 2 * usual]] = True
-    bridges: NDArray[np.bool_] = (lengths > GAP * usual) & close[faces].all(axis=1)
-    return bridges
+    spanning = close[faces].all(axis=1) & (lengths > RIM * usual)
+    holes: NDArray[np.bool_] = spanning & (lengths > GAP * usual)
+    newest = holes.nonzero()[0]
+    while len(newest):
+        beside = np.unique(mesh.neighbors[newest])
+        newest = beside[(beside >= 0) & spanning[beside] & ~holes[beside]]
+        holes[newest] = True
+    return holes

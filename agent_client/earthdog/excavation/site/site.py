@@ -95,7 +95,7 @@ class Site:
         cell = max(math.sqrt(math.prod(both.size) / SAMPLES), 0.02 / self.units.plan_m)
         # Turned a little, so that a wall along a row cannot fall between the same two all the way.
         turn_rad = min(0.05, min(both.size) / max(*both.size, cell) / 2)
-        return Lattice.covering(both, cell, turn_rad), (512, 512)
+        return Lattice.covering(both, cell, turn_rad), (128, 128)
 
 
 def check_datum(excess_m: Floats, about_units: str) -> None:

@@ -38,7 +38,7 @@ class Surface:
 
 def without_markers(heights: Heights) -> Heights:
     """Blanks, in place, what programs write for no data without saying so, such as -9999."""
-    heights[(heights <= -9999) & (heights == np.rint(heights)) | (np.abs(heights) > 1e8)] = np.nan
+    heights[(heights <= -9999) | (heights > 1e8)] = np.nan
     return heights
 
 

@@ -50,7 +50,7 @@ def _paint(heights: Floats, corners: Floats) -> None:
     x, y, z = corners.T
     face, row = _whole_numbers(y.min(axis=0), y.max(axis=0), heights.shape[0])
 
-    x, y, z, slopes = x[:, face], y[:, face], z[0, face], slopes[face]
+    x, y, z, slopes = x[:, face], y[:, face], z[:, face], slopes[face]
     next_x, next_y = np.roll(x, 1, axis=0), np.roll(y, 1, axis=0)
     crossed = (np.minimum(y, next_y) - _SLACK <= row) & (row <= np.maximum(y, next_y) + _SLACK)
     crossed &= y != next_y
@@ -61,8 +61,10 @@ def _paint(heights: Floats, corners: Floats) -> None:
         crossings.max(axis=0, where=crossed, initial=-np.inf),
         heights.shape[1],
     )
-    at_column_0 = z + slopes[:, 1] * (row - y[0]) - slopes[:, 0] * x[0]
-    heights[row[span], column] = at_column_0[span] + slopes[span, 0] * column
+    at_column_0 = z[0] + slopes[:, 1] * (row - y[0]) - slopes[:, 0] * x[0]
+    planes = at_column_0[span] + slopes[span, 0] * column
+    # A wall that is all but vertical would run wild within the slack.
+    heights[row[span], column] = planes.clip(z.min(axis=0)[span], z.max(axis=0)[span])
 
 
 def _whole_numbers(low: Floats, high: Floats, end: int) -> tuple[NDArray[np.intp], ...]:
