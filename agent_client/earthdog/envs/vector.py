@@ -138,7 +138,7 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
             self._reported[name][slots] = column
 
     def _observations(self) -> Observations:
-        return self._batch.environments.observations(self._batch.slots)
+        return self._batch.environments.observations(slice(None))
 
     def _info(self, mask: NDArray[np.bool_]) -> Info:
         names = [field.name for field in self._batch.task.parameters]
