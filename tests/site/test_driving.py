@@ -63,7 +63,20 @@ def test_an_arc_is_the_path_that_the_simulator_cuts_given_the_force(action, name
     (own,) = np.array([conditions(pose.figures, soil)], CONDITIONS)
     strong = np.full((2, 2), 1e6, np.float32)
     stroke = plan_stroke(ground, arc_of(np.array(action, np.float32), pose.scale), own, strong)
-    np.testing.assert_allclose(ahead.arc(action, HEAP).path[:, 2], stroke.heights_m, atol=0.001)
+    path = ahead.arc(action, HEAP).path
+    radii_m = np.hypot(*path[:, :2].T) / pose.scale
+    stations = np.rint((5.1 + 1.9 * action[1] + 0.9 - radii_m) / 0.1).astype(int)
+    np.testing.assert_allclose(path[:, 2], stroke.heights_m[stations], atol=0.001)
+    assert len(path) > 10
+    assert 3.09 < radii_m.min() < radii_m.max() < 7.11
+
+
+def test_an_arc_keeps_off_ground_with_no_design():
+    ahead = Workspace(earthdog.Pose(0, 0, 0, 0), np.where(np.abs(Y_M) < 0.2, np.nan, 0))
+    assert (np.abs(ahead.arc([0, 0, 0], HEAP).path[:, 0]) >= 0.2).all()
+    ahead = Workspace(earthdog.Pose(0, 0, 0, 0), np.where(X_M > 5, np.nan, 0))
+    assert ahead.arc([0, 0, 0], HEAP).entry[1] == pytest.approx(4.95, abs=0.06)
+    assert len(ahead.arc([0, 1, 0], HEAP).path) == 1
 
 
 @pytest.mark.parametrize("name", MACHINES)
@@ -84,6 +97,8 @@ def test_a_cloud_in_the_wrong_frame_is_refused():
     ):
         with pytest.raises(earthdog.UserError, match=cause):
             earthdog.observe(cloud, pose, 80)
+    with pytest.raises(earthdog.UserError, match="40 m below"):
+        earthdog.observe([(500, 505, 80)], pose, 40)
 
 
 def test_the_example_closes_the_loop(server):

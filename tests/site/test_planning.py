@@ -58,7 +58,7 @@ def test_a_site_gives_one_plan_in_every_format_and_unit(files, cone, plan):
         in_metres = places(other["rows"], "deepest")[0] * FOOT - (*UTM, 0)
         assert in_metres == pytest.approx(places(first["rows"], "deepest")[0], abs=0.15)
 
-        left_m3 = open_site(f"{other['out']}/surface.tif", 100 / FOOT, (0, 0), "ft").cut_m3()
+        left_m3 = open_site(f"{other['out']}/surface.tif", 100 / FOOT, (0, 0)).cut_m3()
         assert other["cut_m3"] - left_m3 == pytest.approx(other["removed_m3"], rel=0.02)
 
 
@@ -123,6 +123,7 @@ class Idle:
 def test_a_policy_that_digs_nothing_leaves_it_all(files, cone, plan):
     result = plan(files.tif(cone), 100, policy=Idle())
     assert (result["digs"], result["left_m3"]) == (0, result["reachable_m3"])
+    assert "still in reach" in result["warnings"][0]
 
 
 def test_mistakes_are_named_and_leave_nothing(files, cone, plan, tmp_path):

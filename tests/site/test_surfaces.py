@@ -164,6 +164,8 @@ CLEAN = "easting,northing,elevation\n0,0,1.5\n10,0,1.5\n0,20,2.5\n"
     [
         "\ufeffNORTHING;EASTING;Z\r\n0;0;1,5\r\n0;10;1,5\r\n20;0;2,5\r\n;;\r\n",
         "Site 4, north field\n\nx\ty\tz\tnote\n0\t0\t1.5\t\n10\t0\t1.5\ta\n\n0\t20\t2.5\tb\n",
+        "N,X,Y,Z\n1,0,0,1.5\n2,10,0,1.5\n3,0,20,2.5\n",
+        "X (north),Y (east),Height in metres\n0,0,1.5\n0,10,1.5\n20,0,2.5\n",
         "// X  Y  Z\n 0  0  1.5\n10  0  1.5\n 0 20  2.5\n",
         'Easting (m),Northing_m,"Elev [m]",Code\n0,0,1.5,a\n10,0,1.5,top, bank\n0,20,2.5,c\n',
     ],
@@ -194,6 +196,9 @@ GRID = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n3 4\n"
         (".csv", CLEAN.replace(".", ","), "line 2 has 4 cells"),
         (".csv", CLEAN + "1,2\n", "line 5 has 2 cells"),
         (".csv", CLEAN + "1,2,high\n", "line 5: 'high' is not a number"),
+        (".csv", CLEAN + '1,2,"1,234"\n', "'1,234' is not a number"),
+        (".csv", 'x,y,z,note\n0,0,0,"open\n' + CLEAN, "check its quotes"),
+        (".csv", "", "is empty"),
         (".csv", "x,y,z\n", "no three points"),
         (".csv", "x,y,z\n0,0,1\n1,1,1\n2,2,1\n", "no three points"),
         (".asc", GRID[:-3], "cut short, with 3 heights"),
@@ -205,7 +210,7 @@ GRID = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n3 4\n"
         (".xml", "<LandXML><F>1 2 3</F></LandXML>", "three points' ids"),
         (".xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "entities"),
         (".tif", '<VRTDataset rasterXSize="1" rasterYSize="1"/>', "damaged"),
-        (".dwg", "", "give a GeoTIFF"),
+        (".dwg", "AC1032", "give a GeoTIFF"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(files, suffix, text, cause):

@@ -61,11 +61,8 @@ def plan(
         print_json(result)
         console.print(result["units"])
     else:
-        print_result({name: value for name, value in result.items() if name != "soils"}, False)
+        print_result({k: v for k, v in result.items() if k not in ("soils", "warnings")}, False)
         if len(result["soils"]) > 1:
             print_table([{"soil": name, **row} for name, row in result["soils"].items()])
-    if result["left_m3"] > 0.1 * result["reachable_m3"]:
-        console.print(
-            f"the policy stopped with {result['left_m3']:.1f} m3 still in reach: "
-            f"plan on from {out / 'surface.tif'}, at another place or with another --policy"
-        )
+    for warning in result["warnings"]:
+        console.print(f"warning: {warning}")

@@ -1,6 +1,7 @@
 """An action as the bucket's path on a site, and back."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,8 @@ from earthdog_api.workspace import ARC_HALF_LENGTH_M, ARC_MIDDLE, ARC_RISE_M, AR
 
 _HALF = round(ARC_HALF_LENGTH_M / CELL_M)
 _ALONG = np.linspace(1, -1, 2 * _HALF + 1)
+_ASIDE = sorted(np.arange(-12, 13) / 20, key=abs)
+"""Shares of the bucket's width by which an arc may move to be on ground that has data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Workspace:
     """The design ahead of a machine, in metres above its tracks, as its policy works to it."""
 
     def __init__(self, pose: Pose, design_m: Floats) -> None:
-        self.pose = pose
+        self.pose, self.drawn_m = pose, design_m
         self.design_m: Floats = np.maximum(design_m, pose.reach_m()[0])
         """Raised to the lowest that the teeth go, so that soil beyond them draws no digs."""
         self.known = np.isfinite(self.design_m)
@@ -53,13 +56,17 @@ class Workspace:
         along, scale = radius + ARC_HALF_LENGTH_M * _ALONG, self.pose.scale
         level_m = self._level_m(swing, radius, excess_m) - scale * depth
         heights_m = self._design_line_m(swing, along) + level_m + scale * ARC_RISE_M * _ALONG**2
-        plan_m = scale * np.outer(along, (np.cos(swing), np.sin(swing)))
-        path = self.pose.to_site(np.column_stack([plan_m, heights_m]))
 
-        # It stops short of ground that has no data.
-        runs = label(self._read(self.known, swing, along, 0.0, order=0)[:, 0])[0]
+        # It stops at the sector's edge, as the simulated cut does, and keeps off missing data.
+        inside = np.abs(along - ARC_MIDDLE[1]) < ARC_SPREAD[1] + 1.01 * CELL_M
+        allowed = self._read(self.known, swing, along, _ASIDE, order=0).T * inside
+        line = int(allowed.any(axis=1).argmax())
+        runs = label(allowed[line])[0]
         deepest = int(np.argmin(np.abs(_ALONG) + 2 * (runs == 0)))
-        return Arc(path[runs == runs[deepest]], path[deepest])
+        aside_m = _ASIDE[line] * self.pose.figures.bucket_width_m
+        plan_m = (scale * along + 1j * aside_m) * np.exp(1j * swing)
+        path = self.pose.to_site(np.column_stack([plan_m.real, plan_m.imag, heights_m]))
+        return Arc(path[runs == runs[deepest]] if runs.any() else path[[deepest]], path[deepest])
 
     def action(self, deepest: ArrayLike, excess_m: NDArray[np.floating]) -> NDArray[np.float32]:
         """The action whose arc is deepest nearest to a point."""
@@ -85,7 +92,7 @@ class Workspace:
         swing: float,
         radii: ArrayLike,
         shares: ArrayLike,
-        order: int = 1,
+        order: Literal[0, 1] = 1,
     ) -> Floats:
         """An image at some radii (rows), and at shares of the bucket's width (columns)."""
         across = np.atleast_1d(shares) * self.pose.figures.bucket_width_m / self.pose.scale

@@ -26,10 +26,11 @@ def observe(points: ArrayLike, pose: Pose, design: DesignLike) -> NDArray[np.flo
     cells = np.floor(pose.lattice.locate(cloud[:, :2]))
     inside = ((cells >= 0) & (cells < (COLUMNS, ROWS))).all(axis=1)
     pixels = (cells[inside] @ (1, COLUMNS)).astype(np.intp)
-    excess_m = _medians(pixels, pose.to_machine(cloud[inside])[:, 2]) - ahead.design_m
+    ground_m = _medians(pixels, pose.to_machine(cloud[inside])[:, 2])
+    excess_m = ground_m - ahead.design_m
     if np.isnan(excess_m[ahead.workable]).all():
         raise UserError("no point is in the machine's reach: give them in the site's coordinates")
-    check_datum(excess_m, f"the pose is in {pose.site_units}")
+    check_datum(ground_m - ahead.drawn_m, f"the pose is in {pose.site_units}")
     return np.where(ahead.workable, excess_m.round(3).clip(-32, 32), 0).astype(np.float32)[None]
 
 

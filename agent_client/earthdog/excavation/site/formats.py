@@ -18,6 +18,8 @@ def read_surface(file: str | os.PathLike[str]) -> Surface:
         path = Path(before)
     if not path.is_file():
         raise UserError(f"{file} is not a file: check its path")
+    if not path.stat().st_size:
+        raise UserError(f"{path} is empty: export it again")
     surface = _read(path, name)
     box = surface.shape.box
     if not surface.plan_m and max(map(abs, box)) <= 360 and max(box.size) < 1:

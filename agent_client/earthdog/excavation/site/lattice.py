@@ -34,9 +34,9 @@ class Box(NamedTuple):
         return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
 
 
-def apply(matrix: Floats, points: ArrayLike) -> Floats:
+def apply(matrix: NDArray[np.floating], points: ArrayLike) -> Floats:
     """A 3 x 3 affine map of points, whose last axis is (x, y)."""
-    return np.asarray(points, np.float64) @ matrix[:2, :2].T + matrix[:2, 2]
+    return np.asarray(np.asarray(points) @ matrix[:2, :2].T + matrix[:2, 2], np.float64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,8 @@ class Lattice:
 
     def locate(self, points: ArrayLike) -> Floats:
         """(column, row) for each (easting, northing)."""
-        return (np.asarray(points) - self.matrix[:2, 2]) @ np.linalg.inv(self.matrix[:2, :2]).T
+        offsets = np.asarray(points, np.float64) - self.matrix[:2, 2]
+        return np.asarray(offsets @ np.linalg.inv(self.matrix[:2, :2]).T, np.float64)
 
     def window(self, box: Box) -> Window:
         """The cells that a box touches, and one more all round. There may be none."""

@@ -3,7 +3,7 @@
 import math
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +56,7 @@ def plan(
     )
     soils = resolve_domains(task, domain or from_file["domain"] or SOILS)
     machine, (easting, northing, heading_deg) = load_machine(chosen.machine), _stand(at)
-    if out.exists() and (out.is_file() or any(out.iterdir())):
-        raise UserError(f"{out} is there already: remove it, or choose another --out")
+    _check_free(out)
 
     site = open_site(survey, design, (easting, northing), chosen.units)
     pose = site.place(easting, northing, heading_deg, machine)
@@ -96,16 +95,23 @@ def plan(
             "digs_range": [min(counts), max(counts)],
             "soils": figures,
         }
+        result["warnings"] = list(_warnings(figures, ahead.volume_m3(excess_m)))
         folder = Path(scratch, "plan")
         create_run(folder, stored)
         with LogWriter(folder, task, "plan", stored, stream.versions) as log:
             record(Environments(stream, log), jobs[0])
         _write(folder, site, ahead, excess_m, jobs[0], result)
         # Only now, so that a plan that fails leaves nothing in the way of the next try.
+        _check_free(out)
         out.mkdir(exist_ok=True)
         for file in folder.iterdir():
             file.rename(out / file.name)
     return result
+
+
+def _check_free(out: Path) -> None:
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise UserError(f"{out} is there already: remove it, or choose another --out")
 
 
 def _stand(at: Sequence[float] | str) -> list[float]:
@@ -145,6 +151,14 @@ def _figures(job: Job, ahead: Workspace) -> dict[str, float]:
         "digs": len(job.digs),
         "episodes": len(job.specs),
     }
+
+
+def _warnings(soils: dict[str, dict[str, float]], reachable_m3: float) -> Iterator[str]:
+    for soil, own in soils.items():
+        if own["left_m3"] > 0.1 * reachable_m3:
+            yield f"in {soil} soil the digs stop with {own['left_m3']:.1f} m3 still in reach"
+        if (share := own["overcut_m3"] / reachable_m3) > 0.05:
+            yield f"in {soil} soil the overcut is {share:.0%} of the cut in reach"
 
 
 def _write(

@@ -23,12 +23,10 @@ MAX_POINTS = 1_000_000
 GAP, RIM = 4, 1.5
 """A hole has a face GAP times as long as the median one, and ends at faces under RIM times."""
 
-_NAMES = {
-    "easting": ("eastings?|east", "e", "x"),
-    "northing": ("northings?|north", "n", "y"),
-    "elevation": ("elevations?|elev|el", "z", "height|level|rl|h|altitude|alt"),
-}
-"""From the most telling to the least."""
+# From the most telling to the least. A pair must be whole, since a lone N may number the points.
+_PLANS = ("eastings?|east", "northings?|north"), ("e", "n"), ("x", "y")
+_HEIGHTS = "elevations?|elev|el", "z", "height|level|rl|h|altitude|alt"
+_AXES = "easting", "northing", "elevation"
 _FILLER = {"coord", "coordinate", "point", "position", "utm", "grid", "ground"}
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "nodata"}
 _TITLE_LINES = 50
@@ -45,12 +43,12 @@ class _Header(NamedTuple):
 def read_points(path: Path) -> Surface:
     # Names and numbers are ASCII, so other columns may be in any encoding.
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = (line.rstrip("\n") if line.strip() else "" for line in file)
+        lines = (line.rstrip(" \n") for line in file)
         try:
             header = _find_header(path, lines)
             points = _read_rows(path, header, lines)
         except csv.Error as error:
-            raise UserError(f"{path} is not CSV ({error}): save it as CSV in UTF-8") from None
+            raise UserError(f"{path} is not valid CSV ({error}): check its quotes") from None
     east_m, north_m, height_m = header.units_m
     if east_m and north_m and east_m != north_m:
         raise UserError(f"{path} has eastings and northings in different units: give both in one")
@@ -65,9 +63,9 @@ def _find_header(path: Path, lines: Iterator[str]) -> _Header:
             text = line.lstrip("#/").strip(" ")
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
             labels = [_label(cell) for cell in cells]
-            found = [_columns(patterns, labels) for patterns in _NAMES.values()]
+            found = _columns([name for name, _ in labels])
             if all(found):
-                for name, columns in zip(_NAMES, found, strict=True):
+                for name, columns in zip(_AXES, found, strict=True):
                     if len(columns) > 1:
                         raise UserError(f"{path} has two columns for the {name}: keep one")
                 columns = [column for (column,) in found]
@@ -82,20 +80,28 @@ def _find_header(path: Path, lines: Iterator[str]) -> _Header:
 
 
 def _label(cell: str) -> tuple[str, float | None]:
-    """A column's name and unit, from such as `Easting (US ft)` or `z_m`."""
-    words = [word for word in re.findall("[a-z0-9]+", cell.lower()) if word not in _FILLER]
-    unit_m = find_unit("".join(words[1:]).removeprefix("in") or "".join(words[1:]))
+    """A column's name and unit, from such as `Easting (US ft)`, `X (north)` or `z_m`."""
+    text = re.sub(r"\bin (?=[a-z])", "", cell.lower())
+    spare = _FILLER | {"x", "y", "z"} if re.search("east|north|elev", text) else _FILLER
+    words = [word for word in re.findall("[a-z0-9]+", text) if word not in spare]
+    unit_m = find_unit("".join(words[1:]))
     return words[0] if unit_m else " ".join(words), unit_m
 
 
-def _columns(patterns: tuple[str, ...], labels: list[tuple[str, float | None]]) -> list[int]:
-    matches = ([i for i, (name, _) in enumerate(labels) if re.fullmatch(p, name)] for p in patterns)
-    return next(filter(None, matches), [])
+def _columns(names: list[str]) -> list[list[int]]:
+    """The columns that could be the easting, the northing and the elevation."""
+
+    def matching(pattern: str) -> list[int]:
+        return [column for column, name in enumerate(names) if re.fullmatch(pattern, name)]
+
+    pairs = ([matching(east), matching(north)] for east, north in _PLANS)
+    return [*next(filter(all, pairs), [[], []]), next(filter(None, map(matching, _HEIGHTS)), [])]
 
 
 def _read_rows(path: Path, header: _Header, lines: Iterator[str]) -> Floats:
     values, last = array("d"), max(header.columns)
-    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+    comma = "," if header.delimiter == "," else "."
+    rows = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     for row in rows:
         if not "".join(row).strip() or row[0].startswith("#"):
             continue
@@ -106,7 +112,7 @@ def _read_rows(path: Path, header: _Header, lines: Iterator[str]) -> Floats:
                 f"{path}, line {line} has {len(row)} cells under {header.width} names: correct it"
             )
         try:
-            point = [_number(row[column]) for column in header.columns]
+            point = [_number(row[column], comma) for column in header.columns]
         except ValueError as error:
             raise UserError(f"{path}, line {line}: {error}") from None
         if not math.isfinite(point[0] + point[1]):
@@ -117,14 +123,15 @@ def _read_rows(path: Path, header: _Header, lines: Iterator[str]) -> Floats:
     return np.reshape(values, (-1, 3))
 
 
-def _number(cell: str) -> float:
+def _number(cell: str, comma: str) -> float:
+    """`comma` is what a comma stands for: a decimal point, unless commas part the cells."""
     try:
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+        return float(cell.replace(",", comma).replace("\N{MINUS SIGN}", "-"))
     except ValueError:
         if cell.strip().lower() in _BLANKS:
             return math.nan
         raise ValueError(
-            f"{cell[:40]!r} is not a number: write it with no unit or thousands separator"
+            f"{cell[:40]!r} is not a number: write it as 1234.5, with no unit"
         ) from None
 
 

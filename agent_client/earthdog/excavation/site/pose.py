@@ -52,7 +52,8 @@ class Pose:
         """A metre forward, to the left and up, as rows in the site's units."""
         cos, sin = (f(math.radians(self.heading_deg)) for f in (math.cos, math.sin))
         plan_m, height_m = self.site_units
-        return np.array([(sin, cos, 0), (-cos, sin, 0), (0, 0, 1)]) / (plan_m, plan_m, height_m)
+        cos, sin = cos / plan_m, sin / plan_m
+        return np.array([(sin, cos, 0), (-cos, sin, 0), (0, 0, 1 / height_m)])
 
     @property
     def _origin(self) -> Floats:

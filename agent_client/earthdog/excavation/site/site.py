@@ -113,21 +113,12 @@ def open_site(
     near: tuple[float, float],
     units: str | None = None,
 ) -> Site:
-    """`units` is for files that state none. Where all do, it is for heights that have none."""
-    given_m = metres_in(units) if units else None
     ground = survey if isinstance(survey, Surface) else read_surface(survey)
     target = read_design(design)
     files = [ground, target] if isinstance(target, Surface) else [ground]
-    stated = [file for file in files if file.plan_m]
-    if given_m and len(stated) == len(files):
-        own = [Units(file.plan_m or 1, file.height_m or given_m) for file in files]
-    elif given_m:
-        own = [units_of(file, Units(given_m, given_m)) for file in files]
-    else:
-        unstated = units_of(stated[0], Units(1, 1)) if stated else Units(1, 1)
-        own = [units_of(file, unstated) for file in files]
+    own = _settle_units(files, metres_in(units) if units else None)
     about = "; ".join(
-        f"{role} in {used}" + ("" if file.plan_m or given_m else " (assumed: see --units)")
+        f"{role} in {used}" + ("" if file.plan_m or units else " (assumed: see --units)")
         for role, file, used in zip(("survey", "design"), files, own, strict=False)
     )
     if not isinstance(target, Surface):
@@ -135,6 +126,18 @@ def open_site(
     differ = ground.crs and target.crs and ground.crs != target.crs
     to_own = _projection_near(near, ground, target) if differ else None
     return Site(ground, convert(target, own[1], own[0], to_own), own[0], about)
+
+
+def _settle_units(files: list[Surface], given_m: float | None) -> list[Units]:
+    """`given_m` is for files that state no unit. Where all do, it is for heights that have none."""
+    stated = [file for file in files if file.plan_m]
+    if given_m and len(stated) == len(files):
+        return [Units(file.plan_m or 1, file.height_m or given_m) for file in files]
+    usual_m = given_m or files[0].height_m or 1
+    unstated = Units(usual_m, usual_m)
+    if stated and not given_m:
+        unstated = units_of(stated[0], Units(1, 1))
+    return [units_of(file, unstated) for file in files]
 
 
 def _projection_near(near: tuple[float, float], source: Surface, target: Surface) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +73,7 @@ def _resampled(heights: Heights, source: Lattice, target: Lattice) -> Heights:
     matrix = np.linalg.solve(source.matrix[:2, :2], target.matrix[:2, :2])[::-1, ::-1]
     offset = source.locate(first)[::-1] - 0.5
 
-    def sample(values: NDArray[Any], order: int) -> NDArray[np.float64]:
+    def sample(values: NDArray[Any], order: Literal[0, 1]) -> NDArray[np.float64]:
         found: NDArray[np.float64] = affine_transform(
             values, matrix, offset, target.shape, np.float64, order, "grid-constant"
         )
@@ -82,4 +82,4 @@ def _resampled(heights: Heights, source: Lattice, target: Lattice) -> Heights:
     known = np.isfinite(heights)
     total, weights = sample(np.where(known, heights, 0), 1), sample(known.view(np.uint8), 1)
     covered = sample(known.view(np.uint8), 0) > 0
-    return np.divide(total, weights, out=np.full(target.shape, np.nan), where=covered)
+    return total / np.where(covered, weights, np.nan)
