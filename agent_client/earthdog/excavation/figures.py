@@ -101,7 +101,12 @@ def q_maps(site_m: ArrayLike, values: Mapping[str, ArrayLike]) -> Figure:
         axes.plot(right_m.flat[q.argmax()], forward_m.flat[q.argmax()], "w*", mec="k", ms=11)
         axes.set(title=soil, xlabel="Right (m)", aspect="equal")
         figure.colorbar(
-            filled, location="bottom", label="Q", ticks=[q.min(), q.max()], format="%.2f"
+            filled,
+            location="bottom",
+            label="Q",
+            ticks=[q.min(), q.max()],
+            format="%.2f",
+            shrink=0.75,
         )
     return figure
 

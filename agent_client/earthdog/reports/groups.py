@@ -70,6 +70,10 @@ def plus_minus(samples: Sequence[float], digits: int) -> str:
     return f"{mean:.{digits}f}" + ("" if np.isnan(half) else f" ± {half:.{digits}f}")
 
 
+def in_words(option: Any) -> str:
+    return " and ".join(map(str, option)) if isinstance(option, list) else str(option)
+
+
 def _conditions(result: Result) -> dict[str, Any]:
     training = {name: value for name, value in result.config.items() if name not in _NO_EFFECT}
     return training | {f"test {name}": value for name, value in result.test.items()}
@@ -81,6 +85,8 @@ def _split(
     """By those conditions that not all share, in words, and then by seed."""
     found: dict[str, dict[int | None, list[Result]]] = {}
     for result, own in zip(results, conditions, strict=True):
-        differing = [f"{k} {v}" for k, v in own.items() if any(o.get(k) != v for o in conditions)]
+        differing = [
+            f"{k} {in_words(v)}" for k, v in own.items() if any(o.get(k) != v for o in conditions)
+        ]
         found.setdefault(", ".join(differing), {}).setdefault(result.seed, []).append(result)
     return found

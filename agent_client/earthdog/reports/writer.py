@@ -11,7 +11,7 @@ import matplotlib
 from earthdog.export import _inert, _write_csv
 from earthdog.plugins import task_part
 from earthdog.reports.exhibits import Exhibit, Plot, Table
-from earthdog.reports.groups import Group, group
+from earthdog.reports.groups import Group, group, in_words
 from earthdog.reports.sources import read_results
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import find_task
@@ -77,6 +77,7 @@ def _page(task: str, groups: Sequence[Group], exhibits: Sequence[Exhibit]) -> st
         undefined=jinja2.StrictUndefined,
     )
     templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    templates.filters["in_words"] = in_words
     tests = [result.test for each in groups for result in each.results if result.test]
     return templates.get_template("page.html").render(
         task=task, groups=groups, exhibits=exhibits, same_test=all(t == tests[0] for t in tests)
