@@ -112,6 +112,11 @@ def test_a_deep_cut_counts_what_the_arm_reaches_and_takes_several_episodes(files
     assert verify_replay(result["out"], server=server)["steps"] == result["digs"]
 
 
+def test_a_policy_that_is_stuck_where_the_arm_is_weak_goes_on_elsewhere(files, plan):
+    result = plan(files.tif(lambda x, y: 100), 93, domain="hard-solid")
+    assert result["removed_m3"] > 0.85 * result["reachable_m3"]
+
+
 class Idle:
     def reset(self):
         pass

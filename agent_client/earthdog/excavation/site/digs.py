@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from earthdog.domains import DomainRange
 from earthdog.environments import Environments
@@ -14,11 +14,15 @@ from earthdog.excavation.site.arcs import Workspace
 from earthdog.policy import ONLY_SLOT, BatchPolicy, Oracle
 from earthdog.progress import progress_bar
 from earthdog.rollout import Draws, draw_spec, rollout
-from earthdog_api.episodes import Spec
+from earthdog_api.episodes import Slots, Spec
+from earthdog_api.tasks import Domain
 from earthdog_api.v1.excavation_pb2 import ExcavationSettings, Survey
+from earthdog_api.workspace import ARC_MIDDLE, ARC_SPREAD, SECTOR, X_M, Y_M
 
 Image = NDArray[np.float32]
 
+AVOIDED_M = 0.5
+"""The radius that is hidden about a dig that did no good, for the 13 t machine."""
 DONE_SHARE = 0.02
 """With no more than this share of the cut left, no further episode is started."""
 
@@ -35,14 +39,55 @@ class Dig(NamedTuple):
 class Job:
     """The site in one soil."""
 
-    soil: str
+    first: Spec
     excess_m: Image
     """The ground above the design after `digs`."""
-    specs: list[Spec]
+    specs: list[Spec] = field(default_factory=list)
     digs: list[Dig] = field(default_factory=list)
+
+    def next_spec(self, ahead: Workspace) -> Spec:
+        """Starts an episode from the ground as it is now."""
+        seed, settings = self.first.seed + len(self.specs), settings_for(ahead, self.excess_m)
+        self.specs.append(dataclasses.replace(self.first, seed=seed, settings=settings))
+        return self.specs[-1]
+
+    def keep_episode(self) -> bool:
+        """Whether the last episode did more good than harm. If not, it is undone."""
+        own = [dig for dig in self.digs if dig.episode == len(self.specs) - 1]
+        if sum(dig.removed_m3 - dig.overcut_m3 for dig in own) > 0:
+            return True
+        self.specs.pop()
+        if own:
+            self.excess_m = own[0].before_m
+            del self.digs[-len(own) :]
+        return False
 
     def total(self, volume: str) -> float:
         return float(sum(getattr(dig, volume) for dig in self.digs))
+
+
+class _Avoiding(BatchPolicy):
+    """Hides from a policy the places where it is stuck, so that it tries others."""
+
+    def __init__(self, policy: BatchPolicy, slots: int) -> None:
+        self._policy, self._shown = policy, np.ones((slots, 1, *SECTOR.shape), np.bool_)
+
+    def avoid(self, slot: int, action: NDArray[np.float32]) -> bool:
+        """Whether that hid anything new."""
+        swing, radius, _ = ARC_MIDDLE + action * ARC_SPREAD
+        near = np.hypot(X_M - radius * np.cos(swing), Y_M - radius * np.sin(swing)) < AVOIDED_M
+        new = bool((self._shown[slot] & near & SECTOR).any())
+        self._shown[slot] &= ~near
+        return new
+
+    def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
+        self._policy.begin(slots, seeds)
+
+    def tell(self, slots: Slots, domains: Sequence[Domain]) -> None:
+        self._policy.tell(slots, domains)
+
+    def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
+        return self._policy.act_batch(slots, observations * self._shown[slots])
 
 
 def settings_for(ahead: Workspace, excess_m: Image) -> bytes:
@@ -62,18 +107,20 @@ def dig_site(
 ) -> list[Job]:
     """One job for each soil, side by side. The empty bucket that ends an episode is left out."""
     settings = settings_for(ahead, excess_m)
-    jobs = [Job(s.name, excess_m, [draw_spec(s, settings, Draws.EVAL, seed)]) for s in soils]
+    jobs = [Job(draw_spec(soil, settings, Draws.EVAL, seed), excess_m) for soil in soils]
     reachable_m3 = ahead.volume_m3(excess_m)
-    waiting = {slot: job.specs[0] for slot, job in enumerate(jobs)}
+    waiting = {slot: job.next_spec(ahead) for slot, job in enumerate(jobs)}
     policy.prepare(settings)
     if isinstance(policy, Oracle):
         policy.stream, reveal_domain = environments.stream, True
+
+    avoiding = _Avoiding(policy, len(jobs))
 
     def next_spec(slot: int) -> Spec | None:
         return waiting.pop(slot, None)
 
     with progress_bar("planning", 1) as update:
-        for steps in rollout(environments, policy, next_spec, reveal_domain):
+        for steps in rollout(environments, avoiding, next_spec, reveal_domain):
             outcomes = steps.outcomes
             for row, slot in enumerate(steps.slots.tolist()):
                 job = jobs[slot]
@@ -82,34 +129,18 @@ def dig_site(
                     episode = len(job.specs) - 1
                     job.digs.append(Dig(episode, steps.actions[row], job.excess_m, *volumes))
                     job.excess_m = steps.observations[row, 0].copy()
-                if outcomes.ended[row] and (spec := _go_on(job, ahead, reachable_m3)):
-                    waiting[slot] = spec
+                if outcomes.ended[row]:
+                    hopeful = job.keep_episode() or avoiding.avoid(slot, steps.actions[row])
+                    if hopeful and ahead.volume_m3(job.excess_m) > DONE_SHARE * reachable_m3:
+                        waiting[slot] = job.next_spec(ahead)
             done = min(job.total("removed_m3") for job in jobs) / reachable_m3
             update(done, f"{len(jobs[0].digs)} digs")
     return jobs
 
 
-def _go_on(job: Job, ahead: Workspace, reachable_m3: float) -> Spec | None:
-    """Another episode from the ground that this one left, unless this one did no good."""
-    episode = len(job.specs) - 1
-    own = [dig for dig in job.digs if dig.episode == episode]
-    if sum(dig.removed_m3 - dig.overcut_m3 for dig in own) <= 0:
-        if episode:
-            job.specs.pop()
-            job.excess_m = own[0].before_m if own else job.excess_m
-            del job.digs[len(job.digs) - len(own) :]
-        return None
-    if ahead.volume_m3(job.excess_m) <= DONE_SHARE * reachable_m3:
-        return None
-    last = job.specs[-1]
-    settings = settings_for(ahead, job.excess_m)
-    job.specs.append(dataclasses.replace(last, seed=last.seed + 1, settings=settings))
-    return job.specs[-1]
-
-
 def record(environments: Environments, job: Job) -> None:
     """Takes the digs that were kept again, in environments that have a log."""
-    for episode, spec in enumerate(job.specs):
+    for episode, spec in enumerate(job.specs or [job.first]):
         environments.reset(ONLY_SLOT, [spec])
         for dig in job.digs:
             if dig.episode == episode:

@@ -82,7 +82,7 @@ def plan(
         jobs = dig_site(
             Environments(stream), player, ahead, excess_m, soils, chosen.seed, chosen.reveal_domain
         )
-        figures = {job.soil: _figures(job, ahead) for job in jobs}
+        figures = {job.first.label: _figures(job, ahead) for job in jobs}
         counts = [len(job.digs) for job in jobs]
         result = {
             "out": str(out),
@@ -90,8 +90,8 @@ def plan(
             "machine_height": pose.height,
             "cut_m3": cut_m3,
             "reachable_m3": ahead.volume_m3(excess_m),
-            "soil": jobs[0].soil,
-            **figures[jobs[0].soil],
+            "soil": soils[0].name,
+            **figures[soils[0].name],
             "digs_range": [min(counts), max(counts)],
             "soils": figures,
         }

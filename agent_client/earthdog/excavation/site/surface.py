@@ -74,9 +74,8 @@ def _resampled(heights: Heights, source: Lattice, target: Lattice) -> Heights:
     offset = source.locate(first)[::-1] - 0.5
 
     def sample(values: NDArray[Any], order: Literal[0, 1]) -> NDArray[np.float64]:
-        found: NDArray[np.float64] = affine_transform(
-            values, matrix, offset, target.shape, np.float64, order, "grid-constant"
-        )
+        found = np.empty(target.shape)
+        affine_transform(values, matrix, offset, output=found, order=order, mode="grid-constant")
         return found
 
     known = np.isfinite(heights)
