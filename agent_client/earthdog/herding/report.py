@@ -1,6 +1,7 @@
 """What a report on herding shows."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from earthdog.reports.exhibits import Exhibit, Plot, Table
 from earthdog.reports.groups import Group, plus_minus
 from earthdog.studies.results import Result
 
-ORDER = (*BASELINES, *METHODS)
+ORDER = (*BASELINES, "pretrained", *METHODS)
 
 
 def read_training(run: Path, episodes: int, server: str | None) -> Result:
@@ -47,10 +48,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
         "The mean over trials, in a band from their 10th to their 90th percentile.",
         figures.captures_over_time(trials),
     )
-    for number, group in enumerate(groups):
-        if group.details("options"):
-            again = any(group.method == other.method for other in groups[:number])
-            yield _policy_map(group, f"policy-{group.method}" + again * f"-{number}")
+    yield from (_policy_map(group) for group in groups if group.details("options"))
     yield Table(
         "Table 2: each trial",
         "Captures in the last two hours of training.",
@@ -66,7 +64,8 @@ def _tested(group: Group) -> Iterator[dict[str, str]]:
     for domain in result.scores:
         summary = summarise(result.rows(domain))
         yield {
-            "method": group.label + ("" if domain == "default" else f" in {domain}"),
+            "method": group.label
+            + ("" if list(result.scores) == ["default"] else f" (domain {domain})"),
             "from": f"{summary['episodes']} episodes",
             "mean": f"{summary['captures_per_hour']:.1f}",
             **dict.fromkeys(("median", "least", "most"), "-"),
@@ -93,7 +92,7 @@ def _captures(trial: Trial | None) -> str:
     return f"{trial['captures_per_hour'] * min(FINAL_S / 3600, trial['sim_hours']):.0f}"
 
 
-def _policy_map(group: Group, name: str) -> Plot:
+def _policy_map(group: Group) -> Plot:
     best = max(
         (result for result in group.results if "options" in result.details),
         key=lambda result: max(trial["captures_per_hour"] for trial in result.details["trials"]),
@@ -101,7 +100,7 @@ def _policy_map(group: Group, name: str) -> Plot:
     values = np.equal.outer(best.details["options"], np.arange(OPTIONS)).astype(np.float64)
     dog = make_learners(TrainConfig(schedule=best.config["schedule"], trials=1)).trained(values)
     return Plot(
-        name,
+        "-".join(["policy", *re.findall(r"\w+", group.label)]),
         f"Figure 2: the best dog of {group.label}",
         "Its option for each place of the sheep and the cage in its image. A blank is a tie.",
         figures.policy_map(dog),
