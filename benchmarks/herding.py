@@ -1,11 +1,11 @@
 """Simulated seconds a second: the herding world alone, and training through the service, logged.
 
 The world is timed with and without the bounds that skip PyBullet calls which could find nothing.
+Training includes starting the server and drawing the figures, so a longer run is a little faster.
 """
 
 import argparse
 import contextlib
-import resource
 import tempfile
 import time
 from unittest import mock
@@ -27,12 +27,6 @@ NO_BOUNDS = (
     (world, "may_hit", lambda *_: True),
     (robot, "in_the_open", lambda *_: False),
 )
-
-
-def cpu_s() -> float:
-    """Of this process, and of the servers that it has started and ended."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def world_alone(episodes: int, bounds: bool) -> float:
@@ -73,17 +67,11 @@ def main() -> None:
         "Training `adaptive`, one worker": lambda: training("adaptive", *size, workers=1),
         "Training `adaptive`, two workers": lambda: training("adaptive", *size, workers=2),
     }
-    print(
-        "| | times real time | per core used | minutes for 60 six-hour trials |\n|---|---|---|---|"
-    )
+    print("| | times real time | minutes for 60 six-hour trials |\n|---|--:|--:|")
     for name, job in jobs.items():
-        began, used = time.perf_counter(), cpu_s()
-        simulated_s = job()
-        speed, per_core = (
-            simulated_s / (time.perf_counter() - began),
-            simulated_s / (cpu_s() - used),
-        )
-        print(f"| {name} | {speed:,.0f} | {per_core:,.0f} | {360 * 60 / speed:.1f} |")
+        began = time.perf_counter()
+        speed = job() / (time.perf_counter() - began)
+        print(f"| {name} | {speed:,.0f} | {360 * 60 / speed:.1f} |")
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ DIRECT = Recipe(
     stages=((0, 0, 1),),
     step_size=0.2,
     discount_per_s=0.98,
-    epsilon=0.02,
+    epsilon=0.1,
     first_value=0.1,
 )
 STEPWISE = Recipe(
