@@ -15,6 +15,8 @@ Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
 
 def _as_list(given: Any) -> list[Any]:
     several = given if isinstance(given, list | tuple) else [given]
+    if not several:
+        raise ValueError("give at least one, or leave the option out")
     return [dict(each) if isinstance(each, Mapping) else str(each) for each in several]
 
 

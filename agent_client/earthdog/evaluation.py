@@ -6,7 +6,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from earthdog.config import merge, resolve_config
 from earthdog.connection import connect
@@ -111,7 +111,7 @@ def _play(
         )
         for n in range(total)
     )
-    command = purpose.name.lower()
+    command: Literal["eval", "collect"] = "eval" if testing else "collect"
     name = str(policy) if isinstance(policy, str | os.PathLike) else type(policy).__name__
     stored = {
         "task": task.name,
@@ -142,8 +142,8 @@ def _play(
 
 
 def resolve_domains(task: Task, given: DomainLike | Sequence[DomainLike]) -> list[DomainRange]:
-    several = isinstance(given, Sequence) and not isinstance(given, str)
-    domains = [resolve_domain(task, each) for each in (given if several else [given])]
+    several = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    domains = [resolve_domain(task, each) for each in several]
     names = [domain.name for domain in domains]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UserError(f"two domains are called {twice[0]!r}: give each once, or rename a file")

@@ -16,7 +16,7 @@ def encode_settings(task: Task, options: Mapping[str, Any], beside: type[Config]
     """
     if not options:
         return b""
-    kind = task_part(task, "settings").Settings if has_part(task, "settings") else Config
+    kind: Any = task_part(task, "settings").Settings if has_part(task, "settings") else Config
     for name in options.keys() - kind.model_fields.keys():
         raise unknown(f"{task.name} option", name, [*beside.model_fields, *kind.model_fields])
     encoded: bytes = resolve_config(kind, options).encode()

@@ -1,6 +1,7 @@
 """The units and ranges that schema.proto puts on fields, and checks against them."""
 
 import functools
+from typing import Any
 
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
@@ -13,7 +14,7 @@ from earthdog_api.v1 import schema_pb2
 
 @functools.cache
 def options(field: FieldDescriptor) -> schema_pb2.Field:
-    found: schema_pb2.Field = field.GetOptions().Extensions[schema_pb2.field]  # type: ignore[index]
+    found: schema_pb2.Field = field.GetOptions().Extensions[schema_pb2.field]
     return found
 
 
@@ -44,6 +45,7 @@ def check_values(field: FieldDescriptor, values: ArrayLike) -> None:
 
 def check_message(message: Message) -> None:
     """Checks every number of a Domain or Settings message, nested ones too."""
+    field: Any
     for field in message.DESCRIPTOR.fields:
         if field.message_type:
             if message.HasField(field.name):

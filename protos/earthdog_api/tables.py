@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from google.protobuf import any_pb2
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import DecodeError, Message
 from numpy.typing import NDArray
 
@@ -29,9 +29,13 @@ _DTYPES: dict[int, type] = {
 }
 
 
-@functools.cache
 def dtypes(kind: type[Message]) -> dict[str, type]:
-    return {field.name: _DTYPES[field.cpp_type] for field in kind.DESCRIPTOR.fields}
+    return _dtypes(kind.DESCRIPTOR)
+
+
+@functools.cache
+def _dtypes(descriptor: Descriptor) -> dict[str, type]:
+    return {field.name: _DTYPES[field.cpp_type] for field in descriptor.fields}
 
 
 def pack(message: Message) -> any_pb2.Any:

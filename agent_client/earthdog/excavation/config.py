@@ -13,7 +13,7 @@ OBJECTS = ("sampler", "estimator")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {"method": "adversarial-iw", "steps": 400_000},
-    "pretrained": {"steps": 160_000, "varied": True},
+    "pretrained": {"steps": 120_000, "varied": True},
 }
 
 
@@ -37,7 +37,7 @@ class TrainConfig(Settings):
     """How many episodes run side by side."""
     batch_size: Annotated[int, pydantic.Field(ge=1, le=4096)] = 128
     """Digs in each update of the critics."""
-    digs_per_update: Annotated[int, pydantic.Field(ge=1)] = 8
+    digs_per_update: Annotated[int, pydantic.Field(ge=1)] = 4
     """New digs between updates."""
     device: str = "cpu"
     """Where the networks run, such as cpu or cuda."""

@@ -23,7 +23,7 @@ from earthdog_api.errors import UserError
 from earthdog_api.tasks import Domain, find_task
 from earthdog_api.v1.excavation_pb2 import ExcavationSettings
 
-EFFORT = Effort(candidates=64, rounds=3)
+EFFORT = Effort(candidates=96, rounds=4)
 
 
 @dataclass

@@ -114,7 +114,7 @@ class EpisodeEstimator(nn.Module):
         return ((mean - z).square() + score).sum(dim=1)
 
 
-ESTIMATORS: dict[str, type[nn.Module]] = {
+ESTIMATORS: dict[str, type[Estimator]] = {
     "transition": TransitionEstimator,
     "gaussian": GaussianEstimator,
     "episode": EpisodeEstimator,

@@ -20,7 +20,7 @@ class Design:
     """What it takes to rebuild a learner's networks."""
 
     learner: str = "qt-opt"
-    gamma: float = 0.95
+    gamma: float = 0.6
     split: bool = False
     """Whether the critic predicts the reward, the episode's end and what follows separately."""
     knows_soil: bool = True

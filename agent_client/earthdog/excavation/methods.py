@@ -26,7 +26,6 @@ class Method:
     learning_rate: float = 2e-3
     overcut_cost: float = 0
     """What the learner is charged for each m3 from below the design, in m3 of reward."""
-    mirror: bool = False
 
 
 _META = Method()
@@ -40,7 +39,7 @@ METHODS = {
     "adversarial": _ADVERSARIAL,
     "adversarial-iw": replace(_ADVERSARIAL, sensitivity_weight=True),
     "spade": Method(
-        Design(split=True, gamma=0.6),
+        Design(split=True),
         AdversarialSampler(),
         estimator=EpisodeEstimator,
         estimator_window=None,

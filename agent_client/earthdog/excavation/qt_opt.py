@@ -12,7 +12,7 @@ from earthdog.excavation.cem import Effort, Search
 from earthdog.excavation.critic import Critic, Situation
 from earthdog.excavation.learner import Design, Learner
 
-TARGET_EFFORT = Effort(candidates=12, rounds=2)
+TARGET_EFFORT = Effort(candidates=8, rounds=2)
 REWARD_WEIGHT = 10
 
 

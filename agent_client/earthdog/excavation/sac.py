@@ -13,11 +13,11 @@ from earthdog.excavation.critic import SOIL_PARAMETERS, WIDTH
 from earthdog.excavation.learner import Design, Learner
 from earthdog.excavation.views import OVERVIEW_FEATURES, ArcView, overview, site_actions
 
-TARGET_ENTROPY = -3.0
+TARGET_ENTROPY = -6.0
 
 
 class Actor(nn.Module):
-    """Points at a place by a soft arg max over the site, then looks along an arc there."""
+    """Starts from the highest soil, much as the search does, and looks along an arc there."""
 
     cells: Tensor
 
@@ -25,7 +25,6 @@ class Actor(nn.Module):
         super().__init__()
         self.register_buffer("cells", site_actions().clamp(-1, 1), persistent=False)
         self.view = ArcView()
-        self.sharpness = nn.Parameter(torch.tensor(3.0))
         self.head = nn.Sequential(
             nn.Linear(ArcView.FEATURES + OVERVIEW_FEATURES + SOIL_PARAMETERS, WIDTH),
             nn.ReLU(),
@@ -36,14 +35,12 @@ class Actor(nn.Module):
 
     def forward(self, sites: Tensor, z: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """Squashed Gaussian actions, and their log densities."""
-        soil = functional.avg_pool2d(sites.relu(), 3, 1, 1).flatten(1)
-        soil = soil / (soil.amax(dim=1, keepdim=True) + 1e-3)
-        place = functional.pad(
-            (self.sharpness.exp() * 4 * soil).softmax(dim=1) @ self.cells, (0, 1)
-        )
-        seen = self.view(sites, place.detach()[:, None])[:, 0]
+        highest = functional.avg_pool2d(sites.relu(), 5, 1, 2).flatten(1).argmax(dim=1)
+        place = functional.pad(self.cells[highest], (0, 1))
+        seen = self.view(sites, place[:, None])[:, 0]
         shift, log_spread = self.head(torch.cat([seen, overview(sites), z], dim=1)).chunk(2, dim=1)
-        log_spread = (log_spread - 1).clamp(-5, 1)
+        shift = torch.cat([0.3 * shift[:, :2].tanh(), shift[:, 2:]], dim=1)
+        log_spread = (log_spread - 1.5).clamp(-5, 0)
         actions = ((0.95 * place).atanh() + shift + log_spread.exp() * noise).tanh()
         density = -noise.square() / 2 - log_spread - math.log(2 * math.pi) / 2
         return actions, (density - (1 - actions.square() + 1e-6).log()).sum(dim=1)

@@ -7,7 +7,7 @@ import pydantic
 from earthdog.config import Config
 from earthdog.excavation.machines import load_machine
 from earthdog_api import fields, workspace
-from earthdog_api.v1.excavation_pb2 import ExcavationSettings
+from earthdog_api.v1.excavation_pb2 import ExcavationSettings, Shape
 
 
 class Settings(Config):
@@ -26,7 +26,9 @@ class Settings(Config):
         machine = load_machine(self.machine)
         message = ExcavationSettings(
             machine=None if machine == workspace.DEFAULT_MACHINE else machine,
-            shape=None if self.shape == "pile" else f"SHAPE_{self.shape.upper()}",
+            shape=Shape.Value(
+                "SHAPE_UNSPECIFIED" if self.shape == "pile" else f"SHAPE_{self.shape.upper()}"
+            ),
             noise_m=self.noise_m,
             dropout=self.dropout,
             occlusion=self.occlusion,

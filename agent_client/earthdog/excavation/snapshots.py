@@ -60,9 +60,7 @@ def load_estimator(stored: Checkpoint, into: Estimator | None = None) -> Estimat
         return None
     if into is None:
         kind = ESTIMATORS.get(name) or load_object(name)
-        if not (
-            isinstance(kind, type) and issubclass(kind, nn.Module) and hasattr(kind, "estimate")
-        ):
+        if not (isinstance(kind, type) and hasattr(kind, "estimate")):
             raise UserError(f"{name} is not an estimator's class")
         try:
             into = kind()

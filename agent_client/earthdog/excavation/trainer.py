@@ -101,12 +101,6 @@ class Trainer(BatchPolicy):
         rng, buffer, losses = self._rng(_LEARN), self.experience.buffer, {}
         for _ in range(_multiples(self.config.digs_per_update, before, self.digs)):
             digs = buffer.digs(buffer.draw(self.config.batch_size, rng))
-            if self.method.mirror and rng.random() < 0.5:
-                digs = digs._replace(
-                    sites=digs.sites.flip(2),
-                    next_sites=digs.next_sites.flip(2),
-                    actions=digs.actions * digs.actions.new_tensor([-1, 1, 1]),
-                )
             losses["critic_loss"] = self._descend(0, self.learner.loss(digs, rng))
             self.learner.update_target()
         if self.estimator:

@@ -37,7 +37,8 @@ _NEAR_ROWS, _NEAR_COLUMNS = np.indices((3, 3)).reshape(2, 9, 1)
 
 def _sum_around(counts: NDArray[np.uint8]) -> NDArray[np.uint8]:
     columns = counts[:, :-2] + counts[:, 1:-1] + counts[:, 2:]
-    return columns[..., :-2] + columns[..., 1:-1] + columns[..., 2:]
+    sums: NDArray[np.uint8] = columns[..., :-2] + columns[..., 1:-1] + columns[..., 2:]
+    return sums
 
 
 def sites_of(images: Tensor) -> Tensor:
@@ -84,7 +85,7 @@ class ArcFrame(torch.nn.Module):
         swing, radius_m, depth_m = torch.addcmul(self.middle, actions, self.spread).unbind(-1)
         cos, sin = swing.cos(), swing.sin()
         pose = torch.stack([cos, sin, radius_m * cos, radius_m * sin, torch.ones_like(cos)], dim=-1)
-        grid = (pose @ self.to_grid).unflatten(-1, (-1, 2))
+        grid = torch.unflatten(pose @ self.to_grid, -1, (-1, 2))
         heights = functional.grid_sample(images[:, None], grid, mode, align_corners=False)
         return heights[:, 0], depth_m[..., None]
 
@@ -92,7 +93,7 @@ class ArcFrame(torch.nn.Module):
 class ArcView(ArcFrame):
     """The soil under and around each candidate arc, measured from the arc itself."""
 
-    FEATURES = 55
+    FEATURES = 56
     sums: Tensor
 
     def __init__(self) -> None:
@@ -114,6 +115,7 @@ class ArcView(ArcFrame):
             (cut @ self.sums).clamp(max=3),
             (overcut @ self.sums).clamp(max=3),
             (4 * level_m).clamp(-2, 2),
+            level_m.clamp(-1, 3) - 1,
             actions,
         ]
         return torch.cat(parts, dim=-1)
@@ -125,6 +127,10 @@ OVERVIEW_FEATURES = 4 * 7 + 3
 def overview(sites: Tensor) -> Tensor:
     """A coarse map of the soil that is left, and how much there is."""
     left = sites.clamp(0, 3)
-    coarse = left.unflatten(1, (4, -1)).mean(dim=2).unflatten(2, (7, -1)).mean(dim=3).flatten(1)
+    coarse = (
+        torch.unflatten(torch.unflatten(left, 1, (4, -1)).mean(dim=2), 2, (7, -1))
+        .mean(dim=3)
+        .flatten(1)
+    )
     total = 2 * coarse.mean(dim=1, keepdim=True)
     return torch.cat([coarse, total, total.sqrt(), (10 * total).tanh()], dim=1)

@@ -24,10 +24,3 @@ class TrainConfig(Config):
     """A trial depends on this and on its own number, never on the other trials."""
     workers: Annotated[int, pydantic.Field(ge=1, le=256)] = 1
     """Processes that simulate, where no server is given."""
-
-    @pydantic.field_validator("domain")
-    @classmethod
-    def _not_empty(cls, domains: list[str]) -> list[str]:
-        if not domains:
-            raise ValueError("give at least one, or leave the option out")
-        return domains

@@ -57,7 +57,7 @@ def remaining_mm(excess_mm: NDArray[np.int16], slots: NDArray[np.intp]) -> NDArr
     """The heights above the design, summed over each slot's cells."""
     totals = np.zeros(len(slots), np.int64)
     for n, slot in enumerate(slots):
-        heights, total = excess_mm[slot].ravel(), 0
+        heights, total = excess_mm[slot].ravel(), np.int64(0)
         for k in range(len(heights)):
             total += max(heights[k], np.int16(0))
         totals[n] = total

@@ -77,7 +77,8 @@ def _add_ground(world: int, ground: Ground, scale: float) -> None:
     workable, soil = (
         np.pad(m, padding) for m in (ground.workable > 0, ground.excess_mm > _GRADED_MM)
     )
-    index, stride = np.arange(top_m.size).reshape(top_m.shape)[:-1, :-1], top_m.shape[1]
+    stride = top_m.shape[1]
+    index = (rows * stride + columns)[:-1, :-1]
     for cells, colour in ((soil, _SOIL), (workable & ~soil, _GRADED), (~workable, _AROUND)):
         corners = index[cells[:-1, :-1], None] + [0, stride, 1, 1, stride, stride + 1]
         if corners.size:

@@ -55,8 +55,10 @@ class Simulator(BatchSimulator):
             settings = self._settings[slot] = ExcavationSettings.FromString(spec.settings)
             machine = workspace.machine_of(settings)
             ground = terrain.initial_ground(settings, _stream(spec, _TERRAIN))
-            for batch, own in zip(self.sites, (*ground, force_table(machine)), strict=True):
-                batch[slot] = own
+            self.sites.excess_mm[slot], self.sites.design_mm[slot], self.sites.workable[slot] = (
+                ground
+            )
+            self.sites.forces_kn[slot] = force_table(machine)
             self._conditions[slot] = conditions(machine, spec.domain)
             draws = _stream(spec, _COLLAPSE).random((DIG_LIMIT, FACES))
             self._failing[slot] = draws < spec.domain["collapse_probability"]

@@ -76,7 +76,8 @@ def _mounds(rng: Rng, count: int) -> Surface:
 
 def _uneven_plane(rng: Rng) -> Surface:
     forward, sideways = rng.uniform(-0.06, 0.06, 2)
-    return forward * X_M + sideways * Y_M + 0.12 * (_mounds(rng, 4) - _mounds(rng, 4))
+    plane: Surface = forward * X_M + sideways * Y_M
+    return plane + 0.12 * (_mounds(rng, 4) - _mounds(rng, 4))
 
 
 def _turned(rng: Rng, widest_rad: float) -> tuple[Surface, Surface]:

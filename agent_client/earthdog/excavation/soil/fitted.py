@@ -39,7 +39,7 @@ class Fitted:
     def intervals(self, digs: Tensor) -> NDArray[np.float64]:
         low, mean, high = raw_intervals(self.estimator, digs)
         ends = np.minimum(low - self.margins, mean), mean, np.maximum(high + self.margins, mean)
-        z = np.clip(ends, -1, 1)
+        z: NDArray[np.float64] = np.clip(ends, -1, 1)
         for index, parameter in enumerate(describe("excavation").parameters):
             if parameter.levels:
                 z[::2, :, index] = z[::2, :, index].round()

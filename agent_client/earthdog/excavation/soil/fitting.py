@@ -50,12 +50,14 @@ def train_estimator(
             data = dataclasses.replace(data, z=rng.permutation(data.z))
         training, calibrating, testing = data.split(rng)
         calibrating, testing = (rng.permutation(e)[:MOST_SCORED] for e in (calibrating, testing))
-        estimator: Any = ESTIMATORS[fit.form]().to(device)
+        estimator = ESTIMATORS[fit.form]()
+        module = snapshots.as_module(estimator).to(device)
         held_out = _sample(
             data, calibrating.repeat(MOST_SCORED // len(calibrating)), estimator, rng
         )
         _descend(estimator, data, training, held_out, fit.updates, rng)
-        fitted = Fitted(estimator.cpu(), _margins(estimator, *held_out[:2]), [])
+        module.cpu()
+        fitted = Fitted(estimator, _margins(estimator, *held_out[:2]), [])
         scores = _score(fitted, data, testing)
     dataclasses.replace(fitted, unidentified=scores["unidentified"]).save(folder)
     result = {"form": fit.form, "episodes": len(data.z), "held_out": len(testing), **scores}
