@@ -1,0 +1,45 @@
+# PyBullet has wheels up to Python 3.11. With a newer one, pip compiles it.
+PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint protos bench check-wheel
+
+demo: .venv/installed
+	$(BIN)/python examples/demo.py
+
+test: lint
+	$(BIN)/pytest --numprocesses 2
+
+lint: .venv/installed-dev .venv/protoc/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	scripts/check_protos.sh .venv/protoc
+
+protos: .venv/protoc/installed
+	scripts/generate_protos.sh .venv/protoc protos
+
+bench: .venv/installed-dev
+	for name in commands service log herding plan learners; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+check-wheel: $(BIN)/python
+	scripts/check_install.sh $(BIN)/python
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	touch $@
+
+# An old generator, in a venv of its own, so that users are not forced to the newest protobuf.
+.venv/protoc/installed: | $(BIN)/python
+	$(BIN)/python -m venv .venv/protoc
+	.venv/protoc/bin/python -m pip install --quiet grpcio-tools==1.74.0 mypy-protobuf==3.6.0 protobuf==6.31.1
+	touch $@
