@@ -30,27 +30,42 @@ for _ in range(200):
     envs.step(envs.action_space.sample())
 """
 
+FEW_AND_MANY = 100, 2000
+PLAY = "--policy scripted --episodes {0} --seed 77"
+
 # What is timed, its command or program, and its small and large size. {1} is "small" or "large".
 JOBS = [
     ("--help", "--help", None),
-    ("collect excavation, episodes", "collect excavation --policy scripted --episodes {0} --seed 77 --out dug-{1}", (100, 2000)),
-    ("collect herding, episodes", "collect herding --policy scripted --episodes {0} --seed 77 --out herd-{1}", (30, 600)),
-    ("train excavation, digs", "train excavation --steps {0} --seed 77 --out train-{1}", (4000, 40_000)),
-    ("train herding, trials of 1 h", "train herding --sim-hours 1 --trials {0} --seed 77 --out dogs-{1}", (1, 10)),
-    ("eval pretrained, episodes a soil", "eval excavation --policy pretrained --episodes {0} --out eval-{1}", (3, 30)),
-    ("log list, episodes", "log list dug-{1}", (100, 2000)),
-    ("log show, episodes", "log show dug-{1} --episode 50", (100, 2000)),
-    ("log verify, episodes", "log verify dug-{1}", (100, 2000)),
-    ("log export (CSV), episodes", "log export dug-{1} --out {1}.csv", (100, 2000)),
-    ("replay --verify, episodes", "replay dug-{1} --verify", (100, 2000)),
+    ("collect excavation, episodes", f"collect excavation {PLAY} --out dug-{{1}}", FEW_AND_MANY),
+    ("collect herding, episodes", f"collect herding {PLAY} --out herd-{{1}}", (30, 600)),
+    (
+        "train excavation, digs",
+        "train excavation --steps {0} --seed 77 --out train-{1}",
+        (4000, 40_000),
+    ),
+    (
+        "train herding, trials of 1 h",
+        "train herding --sim-hours 1 --trials {0} --seed 77 --out dogs-{1}",
+        (1, 10),
+    ),
+    (
+        "eval pretrained, episodes a soil",
+        "eval excavation --policy pretrained --episodes {0} --out eval-{1}",
+        (3, 30),
+    ),
+    ("log list, episodes", "log list dug-{1}", FEW_AND_MANY),
+    ("log show, episodes", "log show dug-{1} --episode 50", FEW_AND_MANY),
+    ("log verify, episodes", "log verify dug-{1}", FEW_AND_MANY),
+    ("log export (CSV), episodes", "log export dug-{1} --out {1}.csv", FEW_AND_MANY),
+    ("replay --verify, episodes", "replay dug-{1} --verify", FEW_AND_MANY),
     ("replay --video, digs", "replay dug-small --video {1}.mp4 --steps {0}", (3, 30)),
-    ("estimator train, episodes", "estimator train dug-{1} --out fit-{1}", (100, 2000)),
-    ("estimator predict, episodes", "estimator predict dug-{1} --estimator fit-{1}", (100, 2000)),
+    ("estimator train, episodes", "estimator train dug-{1} --out fit-{1}", FEW_AND_MANY),
+    ("estimator predict, episodes", "estimator predict dug-{1} --estimator fit-{1}", FEW_AND_MANY),
     ("report, episodes a soil", "report eval-{1}", (3, 30)),
-    ("open_log with observations, episodes", READ, (100, 2000)),
+    ("open_log with observations, episodes", READ, FEW_AND_MANY),
     ("make_vec and 200 steps, environments", GYM, (16, 1024)),
     ("load_policy and act, digs", ACT, (100, 1000)),
-]  # fmt: skip
+]
 
 
 def measure(job: str, folder: str) -> str:
