@@ -17,7 +17,7 @@ COLLECT = "collect", "excavation", "--policy", "random", "--episodes", 2, "--out
         ((*COLLECT, "--domain", "hard-crumbley"), "did you mean 'hard-crumbly'"),
         ((*COLLECT, "--domain", "missing.toml"), "missing.toml"),
         ((*COLLECT, "--noise-m", 3), "noise_m is 3"),
-        ((*COLLECT, "--num-envs", 0), "num_envs is 0"),
+        ((*COLLECT, "--num-envs", 0), "num_envs is '0'"),
         ((*COLLECT, "--seeed", 1), "--seed"),
         (("eval", "excavatoin", "--policy", "random"), "did you mean 'excavation'"),
         (("eval", "excavation", "--policy", "scriptd"), "did you mean 'scripted'"),
@@ -25,6 +25,10 @@ COLLECT = "collect", "excavation", "--policy", "random", "--episodes", 2, "--out
         (("eval", "herding", "--policy", "random", "--machine", "5t"), "machine"),
         (("train", "excavation", "--out", "run", "--method", "adverserial"), "'adversarial'"),
         (("train", "excavation", "--out", "run", "--device", "gpu"), "--device cpu"),
+        (("train", "excavation", "--out", "run", "--varied", "--machine", "5t"), "machine"),
+        ((*COLLECT, "--estimator", "fit"), "--estimator is for a trained"),
+        (("eval", "herding", "--policy", "pretrained", "--snapshot", 3), "--snapshot is for"),
+        (("eval", "excavation", "--policy", "pretrained", "--estimator", "."), "no estimator"),
     ],
 )
 def test_a_mistake_gets_one_line_and_leaves_nothing_behind(cli, words, cause):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import earthdog
 from earthdog.domains import resolve_domain
+from earthdog.evaluation import resolve_domains
 from earthdog_api.tasks import find_task
 
 TASK, SOIL = find_task("excavation"), earthdog.describe("excavation")
@@ -44,6 +45,7 @@ def test_a_file_gives_values_or_ranges_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("# empty", "sets no parameter"),
         ("cohesion = 50", "did you mean 'cohesion_kpa'"),
         ("cohesion_kpa = 500", "cohesion_kpa is 500: it must be from 5 to 105 kPa"),
         ("cohesion_kpa = nan", "cohesion_kpa is nan"),
@@ -57,3 +59,20 @@ def test_a_mistake_in_a_file_is_named(tmp_path, text, cause):
     (tmp_path / "clay.toml").write_text(text)
     with pytest.raises(earthdog.UserError, match=f"clay.toml.*{cause}"):
         resolve_domain(TASK, tmp_path / "clay.toml")
+
+
+def test_a_missing_file_and_a_huge_one_are_refused(tmp_path):
+    with pytest.raises(earthdog.UserError, match="cannot read"):
+        resolve_domain(TASK, tmp_path / "clay.toml")
+    (tmp_path / "clay.toml").write_text("".join(f"k{n} = 1\n" for n in range(100_000)))
+    with pytest.raises(earthdog.UserError, match="1 MB"):
+        resolve_domain(TASK, tmp_path / "clay.toml")
+
+
+def test_several_mappings_may_hold_numpy_and_are_told_apart():
+    soils = [{"cohesion_kpa": np.float32(50)}, {"cohesion_kpa": np.array([20, 30])}]
+    found = {d.name: d.ranges["cohesion_kpa"] for d in resolve_domains(TASK, soils)}
+    assert found == {"custom": (50, 50), "custom-2": (20, 30)}
+    for wrong in ([], ["random", "Random"]):
+        with pytest.raises(earthdog.UserError):
+            resolve_domains(TASK, wrong)

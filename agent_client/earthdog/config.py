@@ -1,6 +1,8 @@
 """Options from flags, keyword arguments and `--config` files, checked in one place."""
 
+import json
 import os
+import reprlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -13,11 +15,18 @@ from earthdog_api.errors import UserError, unknown
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
 
 
+def plain(options: Any) -> Any:
+    """As JSON can hold them: numpy's numbers become Python's, and other objects their text."""
+    return json.loads(
+        json.dumps(options, default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
+    )
+
+
 def _as_list(given: Any) -> list[Any]:
     several = given if isinstance(given, list | tuple) else [given]
     if not several:
         raise ValueError("give at least one, or leave the option out")
-    return [dict(each) if isinstance(each, Mapping) else str(each) for each in several]
+    return [plain(dict(each)) if isinstance(each, Mapping) else str(each) for each in several]
 
 
 Domains = Annotated[
@@ -64,5 +73,5 @@ def explain(error: pydantic.ValidationError) -> UserError:
     cause = first["msg"].removeprefix("Value error, ")
     if not first["loc"]:
         return UserError(cause)
-    value = "" if first["type"] == "missing" else f" is {first['input']!r}"
+    value = "" if first["type"] == "missing" else f" is {reprlib.repr(first['input'])}"
     return UserError(f"{first['loc'][0]}{value}: {cause[0].lower()}{cause[1:]}")

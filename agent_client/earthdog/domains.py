@@ -102,7 +102,8 @@ def resolve_domain(task: Task, domain: DomainLike | None = None) -> DomainRange:
         return _ranges(task, name, task.named_domains[name])
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise unknown("domain", str(domain), task.named_domains)
-    table = read_toml(path)
+    if not (table := read_toml(path)):
+        raise UserError(f"{path} sets no parameter: add one, or use --domain {task.default_domain}")
     try:
         return DomainRange(path.stem, task, resolve_domain(task, table).ranges)
     except UserError as error:
@@ -120,7 +121,8 @@ def _ranges(task: Task, name: str, given: Mapping[str, Any]) -> DomainRange:
 
 
 def _range(field: FieldDescriptor, value: Any) -> tuple[float, float]:
-    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    ranged = isinstance(value, list | tuple) or np.ndim(value) > 0
+    ends = list(value) if ranged else [value, value]
     if len(ends) != 2 or any(isinstance(e, bool) or not isinstance(e, numbers.Real) for e in ends):
         raise UserError(f"{field.name} is {value!r}: give a number or a range [low, high]")
     low, high = sorted(map(float, ends))

@@ -1,6 +1,6 @@
 """Running a policy without training it: `collect` logs episodes, and `evaluate` scores them too."""
 
-import json
+import dataclasses
 import os
 import tempfile
 import time
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from earthdog.config import merge, resolve_config
+from earthdog.config import merge, plain, resolve_config
 from earthdog.connection import connect
 from earthdog.domains import DomainLike, DomainRange, resolve_domain
 from earthdog.environments import Environments
@@ -88,12 +88,11 @@ def _play(
     options: Mapping[str, Any],
 ) -> dict[str, Any]:
     given = merge(file, options)
-    from_file = given.pop("domain", None)
+    testing = purpose is Draws.EVAL
+    usual = given.pop("domain", task_part(task, "scores").DOMAINS if testing else "random")
     own = {name: given.pop(name) for name in PlayConfig.model_fields if name in given}
     config, settings = resolve_config(PlayConfig, own), encode_settings(task, given, PlayConfig)
-    testing = purpose is Draws.EVAL
-    usual = task_part(task, "scores").DOMAINS if testing else ["random"]
-    domains = resolve_domains(task, domain or from_file or usual)
+    domains = resolve_domains(task, usual if domain is None else domain)
     player = resolve_policy(
         task, policy, **config.model_dump(include={"device", "estimator", "snapshot"})
     )
@@ -112,14 +111,15 @@ def _play(
         for n in range(total)
     )
     command: Literal["eval", "collect"] = "eval" if testing else "collect"
-    name = str(policy) if isinstance(policy, str | os.PathLike) else type(policy).__name__
+    kind = policy if isinstance(policy, type) else type(policy)
+    name = str(policy) if isinstance(policy, str | os.PathLike) else kind.__name__
     stored = {
         "task": task.name,
         "command": command,
         "policy": name,
         "domain": [d.name for d in domains],
+        **plain(config.model_dump() | given),
     }
-    stored |= json.loads(json.dumps(config.model_dump() | given, default=str))
 
     steps = ended = 0
     with connect(server) as connection:
@@ -142,12 +142,18 @@ def _play(
 
 
 def resolve_domains(task: Task, given: DomainLike | Sequence[DomainLike]) -> list[DomainRange]:
+    """One or several, each with a name of its own."""
     several = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
-    domains = [resolve_domain(task, each) for each in several]
-    names = [domain.name for domain in domains]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise UserError(f"two domains are called {twice[0]!r}: give each once, or rename a file")
-    return domains
+    if not several:
+        raise UserError("the list of domains is empty: give at least one, or leave it out")
+    domains: dict[str, DomainRange] = {}
+    for place, each in enumerate(several, 1):
+        domain = resolve_domain(task, each)
+        if isinstance(each, Mapping) and domain.name in domains:
+            domain = dataclasses.replace(domain, name=f"{domain.name}-{place}")
+        if domains.setdefault(domain.name, domain) is not domain:
+            raise UserError(f"two domains are called {domain.name!r}: drop one, or rename a file")
+    return list(domains.values())
 
 
 def _new_folder(prefix: str) -> Path:

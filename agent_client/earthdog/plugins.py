@@ -1,4 +1,4 @@
-"""Finding code by name: a task's own modules, users' classes, and optional extras."""
+"""Finding code by name: a task's own modules, and users' classes."""
 
 import importlib
 import importlib.util
@@ -33,5 +33,5 @@ def load_object(reference: str) -> Any:
     except (ModuleNotFoundError, ValueError, TypeError) as error:
         raise UserError(f"cannot import {module!r} for {reference!r}: {error}") from None
     if not hasattr(found, name):
-        raise UserError(f"the module {module} has nothing called {name!r}")
+        raise UserError(f"{getattr(found, '__file__', module)} has nothing called {name!r}")
     return getattr(found, name)

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from earthdog_api import fields
 from earthdog_api.episodes import Slots
+from earthdog_api.errors import UserError
 from earthdog_api.tasks import Domain, Task
 
 if TYPE_CHECKING:
@@ -20,7 +21,10 @@ ONLY_SLOT: Slots = np.zeros(1, np.intp)
 
 @runtime_checkable
 class Policy(Protocol):
-    """Acts in one episode at a time, from its observations alone."""
+    """Acts in one episode at a time, from its observations alone.
+
+    It may also have `tell(domain)`, which `--reveal-domain` calls after `reset`.
+    """
 
     def reset(self) -> None:
         """Called before each episode."""
@@ -48,8 +52,10 @@ class BatchPolicy(ABC):
     def reset(self) -> None:
         self.begin(ONLY_SLOT, [0])
 
-    def act(self, observation: NDArray[np.float32]) -> NDArray[Any]:
-        action: NDArray[Any] = np.asarray(self.act_batch(ONLY_SLOT, observation[None]))[0]
+    def act(self, observation: ArrayLike, executed: ArrayLike | None = None) -> NDArray[Any]:
+        """`executed`, the last action as it was really made, is for policies with a memory."""
+        batch = np.asarray(observation, np.float32)[None]
+        action: NDArray[Any] = np.asarray(self.act_batch(ONLY_SLOT, batch))[0]
         return action
 
 
@@ -68,12 +74,28 @@ class Copies(BatchPolicy):
     def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
         for slot in slots.tolist():
             if slot not in self._copies:
-                self._copies[slot] = copy.deepcopy(self._copies[0])
+                self._copies[slot] = self._another()
             self._copies[slot].reset()
+
+    def tell(self, slots: Slots, domains: Sequence[Domain]) -> None:
+        for slot, domain in zip(slots.tolist(), domains, strict=True):
+            if tell := getattr(self._copies[slot], "tell", None):
+                tell(dict(domain))
 
     def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
         pairs = zip(slots.tolist(), observations, strict=True)
-        return np.array([self._copies[slot].act(seen) for slot, seen in pairs])
+        actions = [self._copies[slot].act(seen) for slot, seen in pairs]
+        try:
+            return np.array(actions)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise UserError(f"act() must return one action as numbers: {error}") from None
+
+    def _another(self) -> Policy:
+        try:
+            return copy.deepcopy(self._copies[0])
+        except (TypeError, RuntimeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise UserError(f"cannot copy the policy ({cause}): use --num-envs 1") from None
 
 
 class RandomPolicy(BatchPolicy):
@@ -83,6 +105,7 @@ class RandomPolicy(BatchPolicy):
         self._choices = task.choices
         self._low, self._high = np.transpose([fields.bounds(f) for f in task.action_fields])
         self._rngs: dict[int, np.random.Generator] = {}
+        self.reset()
 
     def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
         self._rngs.update(zip(slots.tolist(), map(np.random.default_rng, seeds), strict=True))

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from earthdog_api.images import HEADER_COUNTS
+from earthdog_server.compiled import kernel
 
 
 def encode_changes(
@@ -19,7 +19,7 @@ def encode_changes(
     return np.fromiter(pieces, object, len(slots))
 
 
-@njit(cache=True)
+@kernel
 def _changed_rectangle(old: NDArray[np.int16], new: NDArray[np.int16]) -> tuple[int, int, int, int]:
     top, bottom, by_column = 0, 0, np.zeros(new.shape[1], np.int16)
     for row in range(new.shape[0]):
@@ -36,7 +36,7 @@ def _changed_rectangle(old: NDArray[np.int16], new: NDArray[np.int16]) -> tuple[
     return top, columns[0], bottom - top, columns[-1] + 1 - columns[0]
 
 
-@njit(cache=True)
+@kernel
 def _encode(
     sent: NDArray[np.int16], images: NDArray[np.int16], slots: NDArray[np.intp]
 ) -> tuple[NDArray[np.int16], NDArray[np.int64]]:

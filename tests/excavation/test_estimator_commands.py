@@ -55,6 +55,16 @@ def test_the_papers_form_with_a_critics_weights(logs, trained, tmp_path):
     assert weighted["r2"] != plain["r2"]
 
 
+def test_a_method_that_ignores_the_soil_takes_no_estimator_and_lends_no_critic(
+    logs, server, tmp_path
+):
+    earthdog.train("excavation", tmp_path / "blind", method="qt-opt", steps=1, server=server)
+    with pytest.raises(earthdog.UserError, match="no critic that is told the soil"):
+        earthdog.train_estimator(logs, tmp_path / "fit", critic=tmp_path / "blind")
+    with pytest.raises(earthdog.UserError, match="uses no soil estimate"):
+        earthdog.load_policy(tmp_path / "blind", estimator=tmp_path / "fit")
+
+
 def test_one_soil_identifies_nothing_and_few_episodes_are_refused(server, tmp_path):
     for episodes in (5, 30):
         options = {"episodes": episodes, "domain": "hard-solid", "server": server}

@@ -62,7 +62,7 @@ def test_another_seed_gives_another_run(server, tmp_path):
 class Hardest:
     def sample(self, progress):
         assert len(progress.values([progress.uniform()] * 3)) == 3
-        return {**progress.uniform(), "cohesion_kpa": 105}
+        return {"cohesion_kpa": 105}
 
 
 class Linear(torch.nn.Module):
@@ -73,7 +73,7 @@ class Linear(torch.nn.Module):
         self.layer = torch.nn.Linear(evidence.FEATURES, 9)
 
     def estimate(self, digs):
-        return self.layer(digs.mean(dim=1))
+        return self.layer(torch.dropout(digs.mean(dim=1), 0.1, self.training))
 
     def loss(self, digs, z):
         return (self.estimate(digs) - z).square().sum(dim=1)
@@ -81,11 +81,14 @@ class Linear(torch.nn.Module):
 
 def test_a_users_own_sampler_and_estimator(server, tmp_path):
     untrained = Linear()
-    earthdog.train(
-        "excavation", tmp_path, steps=400, sampler=Hardest(), estimator=untrained, server=server
-    )
-    assert {e.domain["cohesion_kpa"] for e in earthdog.open_log(tmp_path).summaries()} == {105}
-    loaded = earthdog.load_policy(tmp_path, estimator=Linear()).estimator
+    options = {"steps": 300, "domain": {"swell": np.float64(1.44)}, "server": server}
+    runs = tmp_path / "first", tmp_path / "again"
+    for run in runs:
+        earthdog.train("excavation", run, sampler=Hardest(), estimator=untrained, **options)
+    assert same_weights(*runs)
+    soils = [episode.domain for episode in earthdog.open_log(runs[0]).summaries()]
+    assert {(soil["cohesion_kpa"], soil["swell"]) for soil in soils} == {(105, 1.44)}
+    loaded = earthdog.load_policy(runs[0], estimator=Linear()).estimator
     assert not torch.equal(loaded.layer.weight, untrained.layer.weight)
 
 
@@ -94,7 +97,7 @@ def test_a_users_own_method_and_policy_by_name(cli):
         "import dataclasses, earthdog\n"
         "method = dataclasses.replace(earthdog.METHODS['spade'], estimator=None)\n"
         "class Shallow:\n"
-        "    def reset(self): pass\n"
+        "    def reset(self): print('this must not spoil the JSON')\n"
         "    def act(self, observation): return [0, 0, -1]\n"
     )
     result = cli.json(
@@ -106,25 +109,26 @@ def test_a_users_own_method_and_policy_by_name(cli):
     assert [row["digs"] < 5 for row in scores["domains"].values()] == [True] * 5
 
 
-def dig(policy, server, soil, digs, see=lambda image: image, shift=0):
+def dig(policy, server, soil, digs, see=lambda image: image, stray=1, report=True):
     with gymnasium.make("earthdog/Excavation-v0", server=server) as env:
         image, info = env.reset(seed=5, options={"domain": soil})
         policy.reset()
         executed = None
         for _ in range(digs):
-            executed = np.clip(
-                policy.act(see(image), executed=executed) + shift, -1, 1, dtype=np.float32
-            )
+            action = policy.act(see(image), executed=executed if report else None)
+            executed = np.float32(action * stray)
             image, _, _, _, info = env.step(executed)
     return info
 
 
 def test_pretrained_works_out_the_soil_from_the_digs_that_were_really_made(server):
-    policy, shift = earthdog.load_policy("pretrained"), np.array([0.15, 0, 0.3])
-    dig(policy, server, "hard-solid", 12, shift=shift)
+    policy, stray = earthdog.load_policy("pretrained"), np.array([0.6, 0.6, 1])
+    dig(policy, server, "hard-solid", 12, stray=stray, report=False)
+    assert policy.estimate["collapse_probability"] > 0.3  # A cut elsewhere looks like a collapse.
+    dig(policy, server, "hard-solid", 12, stray=stray)
     assert policy.estimate["cohesion_kpa"] > 80
     assert policy.estimate["collapse_probability"] < 0.3
-    dig(policy, server, "soft-crumbly", 12, shift=shift)
+    dig(policy, server, "soft-crumbly", 12, stray=stray)
     assert policy.estimate["cohesion_kpa"] < 45
     assert policy.estimate["collapse_probability"] > 0.7
 

@@ -39,5 +39,5 @@ def test_a_toy_task_is_served_logged_and_replayed(tmp_path):
     assert 5 * 7 <= steps <= 5 * 100
     assert earthdog("log verify run").items() >= {"state": "sealed", "steps": steps}.items()
     assert earthdog("replay run --verify").items() >= {"episodes": 5, "mismatches": 0}.items()
-    start = "import earthdog, gymnasium; print(gymnasium.make('earthdog/Counting-v0').reset()[0].tolist())"
-    assert python("-c", start) == [0]
+    start = "gymnasium.make('earthdog/Counting-v0').reset()[0].tolist()"
+    assert python("-c", f"import earthdog, gymnasium; print({start})") == [0]

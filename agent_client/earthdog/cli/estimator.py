@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 import earthdog
-from earthdog.cli.flags import ConfigFile, Flatten, Json
+from earthdog.cli.flags import ConfigFile, Flatten, Json, given
 from earthdog.cli.output import print_json, print_table
 from earthdog.excavation.soil.config import FitConfig
 
@@ -24,8 +24,7 @@ def train(
     json: Json = False,
 ) -> None:
     """Fit a soil estimator from logs alone, and score it on held-out episodes after ten digs."""
-    options = flags.model_dump(exclude_unset=True) if flags else {}
-    result = earthdog.train_estimator(runs, out, config, **options)
+    result = earthdog.train_estimator(runs, out, config, **given(flags))
     if json:
         print_json(result)
         return

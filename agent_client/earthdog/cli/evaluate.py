@@ -1,14 +1,13 @@
 """`earthdog eval` and `earthdog collect`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 import earthdog
-from earthdog.cli.flags import ConfigFile, Flatten, Json, Server
-from earthdog.cli.output import print_json, print_result, print_table
-from earthdog.config import Config
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Server, given
+from earthdog.cli.output import print_json, print_result, print_table, stdout_reserved
 from earthdog.excavation.settings import Settings
 from earthdog.play_config import PlayConfig
 from earthdog.progress import console
@@ -37,15 +36,11 @@ def evaluate(
     json: Json = False,
 ) -> None:
     """Score a policy that is not told the domain."""
-    result = earthdog.evaluate(
-        task,
-        policy,
-        out=out,
-        domain=domain,
-        server=server,
-        config=config,
-        **_given(flags, settings),
-    )
+    options = given(flags, settings)
+    with stdout_reserved():
+        result = earthdog.evaluate(
+            task, policy, out=out, domain=domain, server=server, config=config, **options
+        )
     if json:
         print_json(result)
     else:
@@ -67,19 +62,9 @@ def collect(
     json: Json = False,
 ) -> None:
     """Log a policy's episodes without training, in random domains unless told."""
-    result = earthdog.collect(
-        task,
-        policy,
-        out=out,
-        domain=domain,
-        server=server,
-        config=config,
-        **_given(flags, settings),
-    )
+    options = given(flags, settings)
+    with stdout_reserved():
+        result = earthdog.collect(
+            task, policy, out=out, domain=domain, server=server, config=config, **options
+        )
     print_result(result, json)
-
-
-def _given(*groups: Config | None) -> dict[str, Any]:
-    return {
-        k: v for group in groups if group for k, v in group.model_dump(exclude_unset=True).items()
-    }

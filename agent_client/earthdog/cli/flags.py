@@ -1,9 +1,12 @@
 """Flags that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from earthdog.config import Config
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
 Server = Annotated[
@@ -16,3 +19,9 @@ ConfigFile = Annotated[
 Resume = Annotated[bool, Parameter(help="Go on from the run's last checkpoint.")]
 Flatten = Parameter(name="*")
 """Makes a flag of each field of a Config."""
+
+
+def given(*groups: "Config | None") -> dict[str, Any]:
+    """The flags that were typed, so that the others leave a `--config` file in force."""
+    typed = (group.model_dump(exclude_unset=True) for group in groups if group)
+    return {name: value for flags in typed for name, value in flags.items()}

@@ -1,12 +1,19 @@
 """Results, on stdout."""
 
+import contextlib
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+
+def stdout_reserved() -> contextlib.AbstractContextManager[object]:
+    """Sends whatever a user's own code prints to stderr."""
+    return contextlib.redirect_stdout(sys.stderr)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

@@ -6,8 +6,8 @@ from typing import Annotated
 import cyclopts
 
 import earthdog
-from earthdog.cli.flags import ConfigFile, Flatten, Json, Resume, Server
-from earthdog.cli.output import print_result
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Resume, Server, given
+from earthdog.cli.output import print_result, stdout_reserved
 from earthdog.config import Config
 from earthdog.plugins import has_part, task_part
 from earthdog_api.tasks import Task, all_tasks
@@ -25,10 +25,10 @@ def _add_command(task: Task) -> None:
         server: Server = None,
         json: Json = False,
     ) -> None:
-        options = flags.model_dump(exclude_unset=True) if flags else {}
-        result = earthdog.train(
-            task.name, out, resume=resume, config=config, server=server, **options
-        )
+        with stdout_reserved():
+            result = earthdog.train(
+                task.name, out, resume=resume, config=config, server=server, **given(flags)
+            )
         print_result(result, json)
 
     kind = task_part(task, "config").TrainConfig

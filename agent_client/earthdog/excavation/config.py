@@ -1,6 +1,6 @@
 """The options of `train excavation`."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 
@@ -24,7 +24,7 @@ class TrainConfig(Settings):
     """Other defaults: the paper's method and scale, or those that made `pretrained`."""
     method: str = DEFAULT_METHOD
     """spade, adversarial-iw, adversarial, meta-qt-opt, simple-pearl, domain-randomization, qt-opt,
-    or module:name."""
+    or the module:name of an earthdog.Method."""
     steps: Annotated[int, pydantic.Field(ge=1, le=4_000_000)] = 40_000
     """How many digs to train for."""
     domain: Domains = pydantic.Field(["random"])
@@ -46,3 +46,17 @@ class TrainConfig(Settings):
     @classmethod
     def _with_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
         return PRESETS.get(str(given.get("preset")), {}) | given
+
+    @pydantic.field_validator("method", mode="before")
+    @classmethod
+    def _named(cls, method: object) -> object:
+        if not isinstance(method, str):
+            raise ValueError("give its name, or its module:name such as '__main__:mine'")
+        return method
+
+    @pydantic.model_validator(mode="after")
+    def _varied_alone(self) -> Self:
+        for name, field in Settings.model_fields.items():
+            if self.varied and getattr(self, name) != field.default:
+                raise ValueError(f"varied draws each episode's settings itself: drop it, or {name}")
+        return self

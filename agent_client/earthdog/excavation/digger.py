@@ -14,6 +14,7 @@ from earthdog.excavation.cem import Effort
 from earthdog.excavation.critic import SOIL_PARAMETERS
 from earthdog.excavation.estimators import Estimator
 from earthdog.excavation.learner import Learner
+from earthdog.excavation.settings import scale_of
 from earthdog.excavation.views import images_of, sites_of
 from earthdog.networks import one_thread
 from earthdog.policy import ONLY_SLOT, BatchPolicy
@@ -21,7 +22,6 @@ from earthdog_api import workspace
 from earthdog_api.episodes import Slots
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Domain, find_task
-from earthdog_api.v1.excavation_pb2 import ExcavationSettings
 
 EFFORT = Effort(candidates=96, rounds=4)
 
@@ -38,8 +38,8 @@ class _Memory:
 
 
 class Digger(BatchPolicy):
-    def __init__(self, learner: Learner, estimator: Estimator | None, scale: float = 1) -> None:
-        self.learner, self.estimator, self._scale = learner, estimator, scale
+    def __init__(self, learner: Learner, estimator: Estimator | None) -> None:
+        self.learner, self.estimator, self._scale = learner, estimator, 1.0
         self._device = next(learner.parameters()).device
         self._evidence = evidence.Evidence()
         self._soil = describe("excavation")
@@ -47,7 +47,7 @@ class Digger(BatchPolicy):
         self.reset()
 
     def prepare(self, settings: bytes) -> None:
-        self._scale = workspace.scale(workspace.machine_of(ExcavationSettings.FromString(settings)))
+        self._scale = scale_of(settings)
 
     def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
         nothing = torch.zeros(self.estimator.memory if self.estimator else 0, evidence.FEATURES)

@@ -11,7 +11,9 @@ from earthdog.policy import BatchPolicy
 NAMED: dict[str, Callable[[], BatchPolicy]] = {"scripted": Scripted, "oracle": GreedyOracle}
 
 
-def load(folder: Path, **options: Any) -> BatchPolicy:
+def load(
+    folder: Path, *, device: str, estimator: Any = None, snapshot: int | None = None
+) -> BatchPolicy:
     from earthdog.excavation.snapshots import load_digger
 
-    return load_digger(folder, **options)
+    return load_digger(folder, device, estimator, snapshot)

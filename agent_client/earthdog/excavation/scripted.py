@@ -4,10 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import uniform_filter
 
+from earthdog.excavation.settings import scale_of
 from earthdog.policy import BatchPolicy
-from earthdog_api import workspace
 from earthdog_api.episodes import Slots
-from earthdog_api.v1.excavation_pb2 import ExcavationSettings
 from earthdog_api.workspace import ARC_MIDDLE, ARC_SPREAD, RADIUS_M, SECTOR, SWING_RAD
 
 BITE_M = 0.35
@@ -21,10 +20,10 @@ class Scripted(BatchPolicy):
     _scale = 1.0
 
     def prepare(self, settings: bytes) -> None:
-        self._scale = workspace.scale(workspace.machine_of(ExcavationSettings.FromString(settings)))
+        self._scale = scale_of(settings)
 
     def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
-        heights_m = np.nan_to_num(observations[:, 0]) / self._scale
+        heights_m = np.nan_to_num(observations.reshape(-1, *SECTOR.shape)) / self._scale
         patches = uniform_filter(np.maximum(heights_m, 0), (1, 9, 9))[:, SECTOR]
         highest = patches.argmax(axis=1)
         under_m = uniform_filter(heights_m, (1, 1, 9))[:, SECTOR][np.arange(len(slots)), highest]

@@ -38,3 +38,8 @@ class Settings(Config):
 
     def encode(self) -> bytes:
         return self.message().SerializeToString()
+
+
+def scale_of(settings: bytes) -> float:
+    """The size of the machine in encoded settings, relative to the 13 t one."""
+    return workspace.scale(workspace.machine_of(ExcavationSettings.FromString(settings)))

@@ -11,14 +11,12 @@ from earthdog.checkpoint import Checkpoint
 from earthdog.excavation.digger import Digger
 from earthdog.excavation.estimators import ESTIMATORS, Estimator
 from earthdog.excavation.learner import Design, Learner
-from earthdog.excavation.machines import load_machine
 from earthdog.excavation.qt_opt import QtOpt
 from earthdog.excavation.sac import Sac
 from earthdog.networks import find_device, load_module, module_arrays
 from earthdog.plugins import load_object
-from earthdog_api import workspace
 from earthdog_api.errors import UserError
-from earthdog_storage.run import CHECKPOINTS
+from earthdog_storage.run import CHECKPOINTS, PathLike
 
 SNAPSHOTS = 10
 ESTIMATOR_FILE = "estimator.safetensors"
@@ -54,18 +52,27 @@ def weights(learner: Learner, estimator: Estimator | None, **facts: Any) -> Chec
     return Checkpoint(module_arrays(learner, "learner") | own.arrays, state)
 
 
+def read_estimator(folder: PathLike) -> Checkpoint:
+    if not (path := Path(folder, ESTIMATOR_FILE)).is_file():
+        raise UserError(f"{folder} holds no estimator: give the --out of `estimator train`")
+    return Checkpoint.load(path)
+
+
 def load_estimator(stored: Checkpoint, into: Estimator | None = None) -> Estimator | None:
     """A user's own estimator is imported by its name, unless `into` is one to fill."""
     if (name := stored.state["estimator"]) is None:
         return None
     if into is None:
-        kind = ESTIMATORS.get(name) or load_object(name)
-        if not (isinstance(kind, type) and hasattr(kind, "estimate")):
-            raise UserError(f"{name} is not an estimator's class")
         try:
+            kind = ESTIMATORS.get(name) or load_object(name)
+            if not (isinstance(kind, type) and hasattr(kind, "estimate")):
+                raise UserError("that is no estimator's class")
             into = kind()
-        except TypeError:
-            raise UserError(f"{name} takes arguments: pass one as estimator=") from None
+        except (UserError, TypeError) as error:
+            raise UserError(
+                f"cannot make the run's estimator {name} ({error}): "
+                "give one to earthdog.load_policy(run, estimator=...)"
+            ) from None
     load_module(as_module(into), stored.arrays, "estimator")
     return into
 
@@ -87,19 +94,19 @@ def load_learner(stored: Checkpoint) -> Learner:
 
 
 def load_digger(
-    run: Path,
-    *,
-    device: str = "cpu",
-    machine: str | os.PathLike[str] = "13t",
-    estimator: Estimator | str | os.PathLike[str] | None = None,
-    snapshot: int | None = None,
+    run: Path, device: str, estimator: Estimator | PathLike | None, snapshot: int | None
 ) -> Digger:
     """`estimator` is a folder from `estimator train`, or an object for the run's own weights."""
     stored, where = load_weights(run, snapshot), find_device(device)
+    learner = load_learner(stored).to(where)
     if isinstance(estimator, str | os.PathLike):
-        chosen = load_estimator(Checkpoint.load(Path(estimator, ESTIMATOR_FILE)))
+        if not learner.design.knows_soil:
+            raise UserError(f"{run} is of a method that uses no soil estimate: drop --estimator")
+        chosen = load_estimator(read_estimator(estimator))
+    elif estimator and not stored.state["estimator"]:
+        raise UserError(f"{run} was trained with no estimator: leave estimator= out")
     else:
         chosen = load_estimator(stored, estimator)
     if chosen:
         as_module(chosen).to(where).eval()
-    return Digger(load_learner(stored).to(where), chosen, workspace.scale(load_machine(machine)))
+    return Digger(learner, chosen)

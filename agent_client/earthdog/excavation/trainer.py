@@ -1,7 +1,7 @@
 """Algorithm 1: choosing soils and digs, and learning from them. It needs no server."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -24,6 +24,7 @@ from earthdog.excavation.views import sites_of
 from earthdog.policy import BatchPolicy
 from earthdog.rollout import Draws
 from earthdog_api.episodes import Slots, Spec
+from earthdog_api.errors import UserError
 from earthdog_api.tasks import Domain
 from earthdog_storage.episodes import Episode
 
@@ -32,7 +33,7 @@ SCORING_EFFORT, SCORING_STATES = Effort(candidates=12, rounds=2), 16
 WARM_UP_DIGS = 256
 LEAST_EPSILON, EPSILON_DECAY_SHARE = 0.02, 0.1
 ESTIMATOR_EVERY_DIGS = 16
-_ACT, _LEARN, _SOIL = range(3)
+_ACT, _LEARN, _SOIL, _TORCH = range(4)
 
 
 class Trainer(BatchPolicy):
@@ -74,8 +75,10 @@ class Trainer(BatchPolicy):
         seen = Progress(
             self.digs, self.config.steps, domains, rng, self.experience.finished, values
         )
-        # Checked like any user's domain, since the sampler may be a user's.
-        soil = resolve_domain(domains.task, self.method.sampler.sample(seen)).sample(rng)
+        if not isinstance(chosen := self.method.sampler.sample(seen), Mapping):
+            raise UserError(f"the sampler gave {chosen!r}: return a mapping of soil parameters")
+        # A user's sampler may give wrong values, or leave some parameters to the run's domain.
+        soil = resolve_domain(domains.task, {**domains.ranges, **chosen}).sample(rng)
         spec = Spec(
             int(rng.integers(2**63)), soil, self.curriculum.draw_settings(rng), domains.name
         )
@@ -104,10 +107,11 @@ class Trainer(BatchPolicy):
             losses["critic_loss"] = self._descend(0, self.learner.loss(digs, rng))
             self.learner.update_target()
         if self.estimator:
-            for _ in range(_multiples(ESTIMATOR_EVERY_DIGS, before, self.digs)):
-                losses["estimator_loss"] = self._descend(
-                    1, self._estimator_loss(self.estimator, rng)
-                )
+            # A user's estimator may draw from torch's own generator, as dropout does.
+            with networks.seeded(int(self._rng(_TORCH).integers(2**63))):
+                for _ in range(_multiples(ESTIMATOR_EVERY_DIGS, before, self.digs)):
+                    loss = self._estimator_loss(self.estimator, rng)
+                    losses["estimator_loss"] = self._descend(1, loss)
         return losses
 
     def weights(self) -> Checkpoint:

@@ -3,7 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-from numba import njit
 from numpy.typing import NDArray
 
 from earthdog_api.workspace import (
@@ -16,9 +15,7 @@ from earthdog_api.workspace import (
     COLUMNS,
     ROWS,
 )
-
-kernel = njit(cache=True, error_model="numpy")
-"""No fastmath, so that results repeat bit for bit."""
+from earthdog_server.compiled import kernel
 
 HALF_LENGTH = round(ARC_HALF_LENGTH_M / CELL_M)
 

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from earthdog_server.compiled import kernel
 from earthdog_server.excavation.arc import (
     HALF_LENGTH,
     Arc,
     Window,
     from_grid,
-    kernel,
     window_around,
 )
 from earthdog_server.excavation.conditions import Conditions

@@ -11,10 +11,9 @@ from torch import Tensor
 from earthdog.domains import describe
 from earthdog.excavation.critic import Critic
 from earthdog.excavation.evidence import Evidence, windows
+from earthdog.excavation.settings import scale_of
 from earthdog.excavation.views import images_of, sites_of
-from earthdog_api import workspace
 from earthdog_api.errors import UserError
-from earthdog_api.v1.excavation_pb2 import ExcavationSettings
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log, open_log
 from earthdog_storage.run import PathLike
@@ -31,8 +30,8 @@ def open_excavation_log(run: PathLike) -> Log:
 
 
 def images_and_evidence(episode: Episode, evidence: Evidence) -> tuple[Tensor, Tensor]:
-    settings = ExcavationSettings.FromString(episode.spec.settings if episode.spec else b"")
-    images = images_of(episode.observations, workspace.scale(workspace.machine_of(settings)))
+    scale = scale_of(episode.spec.settings if episode.spec else b"")
+    images = images_of(episode.observations, scale)
     return images, evidence(images[:-1], torch.tensor(episode.actions), images[1:])
 
 

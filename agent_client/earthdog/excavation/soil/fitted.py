@@ -9,11 +9,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from earthdog.checkpoint import Checkpoint
 from earthdog.domains import describe
 from earthdog.excavation.estimators import EpisodeEstimator, Estimator
 from earthdog.excavation.evidence import Evidence
-from earthdog.excavation.snapshots import ESTIMATOR_FILE, estimator_weights, load_estimator
+from earthdog.excavation.snapshots import (
+    ESTIMATOR_FILE,
+    estimator_weights,
+    load_estimator,
+    read_estimator,
+)
 from earthdog.excavation.soil.data import images_and_evidence, open_excavation_log
 from earthdog_api.errors import UserError
 from earthdog_storage.run import PathLike, replacing
@@ -52,7 +56,7 @@ class Fitted:
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        stored = Checkpoint.load(Path(folder, ESTIMATOR_FILE))
+        stored = read_estimator(folder)
         estimator = load_estimator(stored)
         assert estimator
         return cls(estimator, stored.state["margins"], stored.state["unidentified"])

@@ -14,13 +14,14 @@ from earthdog import networks
 from earthdog.config import resolve_config
 from earthdog.domains import describe
 from earthdog.excavation import snapshots
+from earthdog.excavation.critic import Critic
 from earthdog.excavation.estimators import ESTIMATORS, Estimator, sensitivity_weights
 from earthdog.excavation.soil.config import FitConfig
 from earthdog.excavation.soil.data import Dataset, Indices, load_dataset
 from earthdog.excavation.soil.fitted import DIGS_READ, Fitted, raw_intervals
 from earthdog.progress import progress_bar
 from earthdog_api.errors import UserError
-from earthdog_storage.run import PathLike, write_json
+from earthdog_storage.run import PathLike, read_config, write_json
 
 SCORED_AFTER_DIGS = 10
 IDENTIFIED_R2 = 0.1
@@ -41,9 +42,7 @@ def train_estimator(
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise UserError(f"{out} is not a new or empty folder: choose another --out")
     device, rng = networks.find_device(fit.device), np.random.default_rng(fit.seed)
-    critic = (
-        snapshots.load_learner(snapshots.load_weights(fit.critic)).critic if fit.critic else None
-    )
+    critic = _load_critic(fit.critic) if fit.critic else None
     with networks.one_thread(), networks.seeded(fit.seed):
         data = load_dataset(runs, critic)
         if fit.shuffle_labels:
@@ -63,6 +62,14 @@ def train_estimator(
     result = {"form": fit.form, "episodes": len(data.z), "held_out": len(testing), **scores}
     write_json(folder / "result.json", result | {"runs": runs, "config": fit.model_dump()})
     return result
+
+
+def _load_critic(run: Path) -> Critic:
+    if (config := read_config(run))["task"] == "excavation" and config["command"] == "train":
+        learner = snapshots.load_learner(snapshots.load_weights(run))
+        if learner.design.knows_soil:
+            return learner.critic
+    raise UserError(f"{run} has no critic that is told the soil: give a run such as meta-qt-opt's")
 
 
 Batch = tuple[torch.Tensor, torch.Tensor, torch.Tensor]
