@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 from numpy.typing import NDArray
 
 from earthdog.checkpoint import Checkpoint
@@ -21,6 +20,7 @@ from earthdog.replay import revive
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task, find_task
 from earthdog_storage.episodes import Episode
+from earthdog_storage.locks import locked
 from earthdog_storage.reader import Log, open_log
 from earthdog_storage.resume import rewind
 from earthdog_storage.rows import Head
@@ -146,14 +146,15 @@ def open_training(
     """
     task, out = find_task(task) if isinstance(task, str) else task, Path(out)
     stored = {"task": task.name, "command": "train", **config.model_dump(mode="json")}
-    if (out / LOCK).exists():
-        with _locked(out):  # So that a live run is called live, rather than fit to resume.
+    lock, busy = out / LOCK, f"{out} is being trained now"
+    if lock.exists():
+        with locked(lock, busy):  # So that a live run is called live, rather than fit to resume.
             pass
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(connect(server, workers=workers)).open(task, slots)
         if not resume:
             create_run(out, stored)
-        stack.enter_context(_locked(out))
+        stack.enter_context(locked(lock, busy))
         restored, head = _restore(out)
         past, environments = open_log(out), Environments(stream)
         if point := rewind(past, head):
@@ -187,17 +188,6 @@ def _restore(run: Path) -> tuple[Checkpoint | None, Head]:
     checkpoint = Checkpoint.load(run / LATEST)
     place = checkpoint.state.pop("log")
     return checkpoint, Head(place["position"], bytes.fromhex(place["hash"]), place["episodes"])
-
-
-@contextlib.contextmanager
-def _locked(run: Path) -> Iterator[None]:
-    """The system frees this lock when its process dies, however that happens."""
-    try:
-        lock = filelock.FileLock(run / LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"{run} is being trained now: stop that, or choose another --out") from None
-    with lock:
-        yield
 
 
 @contextlib.contextmanager

@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
 
-import filelock
 import pydantic
 
 from earthdog.config import Config, Seed, merge, resolve_config
@@ -17,6 +16,7 @@ from earthdog.studies.jobs import RUNS, Job
 from earthdog.studies.local import OUTPUT, Outcomes, run_locally
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task, find_task
+from earthdog_storage.locks import locked
 from earthdog_storage.run import CONFIG, PathLike, read_config, write_json
 
 
@@ -67,7 +67,7 @@ def study(
             from earthdog.studies import cluster
 
             stack.enter_context(cluster.joined(ray))
-        stack.enter_context(_locked(out))
+        stack.enter_context(locked(out / RUNS / "study.lock", f"{out} is being studied now"))
         kept = {"task": found.name, "command": "study", "options": settled}
         kept["methods"] = _once_each([*stored.get("methods", []), *methods])
         kept["seeds"] = _once_each([*stored.get("seeds", []), *seeds])
@@ -120,17 +120,6 @@ def _follow(outcomes: Outcomes, total: int, out: Path) -> None:
         raise UserError(
             f"{len(failures)} of {total} jobs failed, first {failures[0]}, then run the study again"
         )
-
-
-@contextlib.contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    (out / RUNS).mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(out / RUNS / "study.lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise UserError(f"{out} is being studied now: stop that, or choose another --out") from None
-    with lock:
-        yield
 
 
 def _once_each(values: Sequence[Any]) -> list[Any]:

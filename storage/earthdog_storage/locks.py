@@ -1,0 +1,21 @@
+"""Keeping a second process out of a folder that one is working in."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+
+from earthdog_api.errors import UserError
+
+
+@contextlib.contextmanager
+def locked(file: Path, busy: str) -> Iterator[None]:
+    """Holds `file`, or refuses with the cause `busy`. The system frees it if its process dies."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(file).acquire(blocking=False)
+    except filelock.Timeout:
+        raise UserError(f"{busy}: stop that, or choose another --out") from None
+    with lock:
+        yield
