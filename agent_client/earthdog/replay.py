@@ -187,7 +187,11 @@ def _with_outcomes(episode: Episode, outcomes: Outcomes) -> Episode:
 
 def _simulated(log: Log, episode: int | None) -> Iterable[Episode]:
     """One episode, or all but those from real machines."""
-    return (e for e in log.episodes() if e.spec) if episode is None else [log.episode(episode)]
+    if episode is not None:
+        return [log.episode(episode)]
+    if not any(summary.spec for summary in log.summaries()) and not log.damage:
+        raise UserError(f"{log.path} has no simulated episodes to replay: see `earthdog log list`")
+    return (each for each in log.episodes() if each.spec)
 
 
 def _batches(episodes: Iterable[Episode], size: int, total: int) -> Iterator[list[Episode]]:

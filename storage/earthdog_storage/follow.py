@@ -20,7 +20,8 @@ def follow_log(
 
     It stops when every writer has closed, or once nothing has been written for `patience_s`.
     """
-    log, wanted = open_log(run), Filter(**filters)
+    log = open_log(run)
+    wanted = Filter(log, **filters)
     yield from _latest(log, last, wanted)
     heard = time.monotonic()
     while not log.sealed and time.monotonic() - heard < patience_s:

@@ -11,7 +11,7 @@ from earthdog_api.errors import UserError, unknown
 from earthdog_api.tasks import find_task
 from earthdog_storage.decoder import BrokenEpisode, decode_episode, decode_summary
 from earthdog_storage.episodes import Episode as Episode
-from earthdog_storage.episodes import Outcome, Summary
+from earthdog_storage.episodes import Outcome, Purpose, Summary
 from earthdog_storage.logfile import LogFile
 from earthdog_storage.rows import Kind, Row
 from earthdog_storage.run import PathLike, log_files, read_config
@@ -89,13 +89,13 @@ class Log:
 
     def episodes(self, start: int = 0, **filters: Unpack[Filters]) -> Iterator[Episode]:
         """Streams the episodes from number `start` on."""
-        for found in filter(Filter(**filters), self._read(start, len(self), steps=True)):
+        for found in filter(Filter(self, **filters), self._read(start, len(self), steps=True)):
             assert isinstance(found, Episode)
             yield found
 
     def summaries(self, start: int = 0, **filters: Unpack[Filters]) -> Iterator[Summary]:
         """Like `episodes`, but much quicker, since it reads no steps."""
-        return filter(Filter(**filters), self._read(start, len(self), steps=False))
+        return filter(Filter(self, **filters), self._read(start, len(self), steps=False))
 
     def find_label(self, name: str) -> str:
         """The domain that a user means: one of the task's own, or a label in this log."""
@@ -155,26 +155,33 @@ class Log:
 class Filter:
     """Filters as a test of one episode."""
 
-    def __init__(self, **filters: Unpack[Filters]) -> None:
-        for name in filters.keys() - Filters.__annotations__:
-            raise unknown("filter", name, Filters.__annotations__)
+    def __init__(self, log: Log, **filters: Unpack[Filters]) -> None:
+        """A name that is mistyped is refused, since it would match nothing."""
         self._purpose, self._outcome = filters.get("purpose"), filters.get("outcome")
-        if self._outcome and self._outcome not in get_args(Outcome):
-            raise unknown("outcome", self._outcome, get_args(Outcome))
+        self._ranges = filters.get("parameters") or {}
+        for kind, names, known in (
+            ("filter", list(filters), list(Filters.__annotations__)),
+            ("purpose", [self._purpose], get_args(Purpose)),
+            ("outcome", [self._outcome], get_args(Outcome)),
+            ("parameter", list(self._ranges), [field.name for field in log.task.parameters]),
+        ):
+            for name in names:
+                if name is not None and name not in known:
+                    raise unknown(kind, name, known)
         domain = filters.get("domain") or ()
-        self._labels = {name.lower() for name in ([domain] if isinstance(domain, str) else domain)}
+        labels = [domain] if isinstance(domain, str) else domain
+        self._labels = {log.find_label(name).lower() for name in labels}
         low, high = filters.get("min_return"), filters.get("max_return")
-        self._ranges = (filters.get("parameters") or {}).items()
         self._low = -math.inf if low is None else low
         self._high = math.inf if high is None else high
 
     def __call__(self, episode: Summary) -> bool:
-        values = episode.domain or {}
+        values, ranges = episode.domain or {}, self._ranges.items()
         return (
             self._purpose in (None, episode.purpose)
             and self._outcome in (None, episode.outcome)
             and (not self._labels or episode.label.lower() in self._labels)
-            and all(low <= values.get(key, math.nan) <= high for key, (low, high) in self._ranges)
+            and all(low <= values.get(key, math.nan) <= high for key, (low, high) in ranges)
             and self._low <= episode.total_reward <= self._high
         )
 

@@ -5,6 +5,7 @@ import collections
 import contextlib
 import functools
 import json
+import os
 import sqlite3
 import threading
 import time
@@ -54,7 +55,7 @@ class LogWriter:
         self._queue: collections.deque[Callable[[], None]] = collections.deque()
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._failure: BaseException | None = None
-        self._committed = time.monotonic()
+        self._committed, self._pid = time.monotonic(), os.getpid()
 
         with self._writing():
             if not resume:
@@ -142,6 +143,11 @@ class LogWriter:
         self._put(self._encoder.add, event)
 
     def _put(self, method: Callable[..., None], *arguments: Any) -> None:
+        if self._pid != os.getpid():
+            raise UserError(
+                f"{self.path} is another process's, so nothing would be logged: "
+                "fork before the first reset, or make the environment in the child"
+            )
         if time.monotonic() - self._committed > OVERDUE_S:
             with self._lock:
                 pass

@@ -28,8 +28,16 @@ def test_filters(digs):
     assert numbers(digs, max_return=-1) == numbers(digs, purpose="train") == []
     assert numbers(digs, start=10, purpose="collect") == [10, 11]
     assert numbers(digs, outcome="open") == []
-    with pytest.raises(UserError, match="did you mean 'terminated'"):
-        numbers(digs, outcome="terminate")
+    assert numbers(digs, domain=["hard_solid", "soft-solid"]) == list(range(0, 12, 2))
+    for mistyped, meant in (
+        ({"outcome": "terminate"}, "terminated"),
+        ({"purpose": "colect"}, "collect"),
+        ({"domain": "hardsolid"}, "hard-solid"),
+        ({"parameters": {"cohesion": (0, 20)}}, "cohesion_kpa"),
+        ({"min_reward": 1}, "min_return"),
+    ):
+        with pytest.raises(UserError, match=f"did you mean '{meant}'"):
+            numbers(digs, **mistyped)
     with pytest.raises(UserError, match="choose from 0 to 11"):
         open_log(digs).episode(12)
 
@@ -62,6 +70,15 @@ def test_list_show_and_tail(digs, cli, tmp_path):
     assert "config.policy: scripted" in cli.run("log", "show", digs).stdout
     lines = cli.run("log", "tail", digs, "--last", 2, "--domain", "hard-solid").stdout.splitlines()
     assert [line.split()[1] for line in lines] == ["8", "10"]
+
+
+def test_tail_names_damage_in_one_line(copy, edit, cli):
+    edit(copy, "DELETE FROM events WHERE episode = 11 AND kind = 3")
+    done = cli.run("log", "tail", copy, "--last", 2)
+    assert [line.split()[1] for line in done.stdout.splitlines()] == ["9", "10"]
+    [line] = done.stderr.splitlines()
+    assert line.startswith("earthdog: warning: ")
+    assert line.endswith("episode 11 cannot be read")
 
 
 def test_csv_holds_exact_numbers_and_inert_text(cli, tmp_path, server):

@@ -43,6 +43,18 @@ def test_one_wrong_bit_is_a_mismatch(record, tmp_path, cli):
     assert found["where"] == ["episode 1: the reward differs at step 3"]
 
 
+def test_a_run_with_nothing_to_replay_does_not_pass(record, tmp_path, server):
+    record(tmp_path).log.close()
+    with pytest.raises(UserError, match="no simulated episodes"):
+        verify_replay(tmp_path, server=server)
+
+
+def test_filming_one_episode_still_verifies_them_all(digs, cli):
+    small = "--width", 32, "--height", 32, "--steps", 1, "--frames", 1
+    found = cli.json("replay", digs, "--verify", "--video", "a.gif", *small)
+    assert (found["episode"], found["episodes"], found["mismatches"]) == (0, 12, 0)
+
+
 def test_the_same_digs_in_other_soils(digs, server, cli):
     found = compare_domains(digs, ["soft-crumbly", "hard-solid"], episode=1, server=server)
     assert found["domains"]["soft-crumbly"] == found["domains"]["logged"]

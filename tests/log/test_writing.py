@@ -1,5 +1,6 @@
 import contextlib
 import json
+import multiprocessing
 import os
 import pickle
 import shutil
@@ -45,9 +46,8 @@ def test_the_log_holds_what_the_agent_saw_wherever_commits_fall(record, tmp_path
                 (steps.actions[row].tolist(), steps.outcomes.rewards[row])
             )
             in_slot[slot]["terminated"] = steps.outcomes.terminated[row]
-        steps.outcomes.rewards[:] = slots[:] = (
-            0  # What a caller then does to its arrays is its own.
-        )
+        # What a caller then does to its arrays is its own.
+        steps.outcomes.rewards[:] = slots[:] = 0
         if rng.random() < 0.2:
             recording.log.sync()
     recording.log.close()
@@ -80,6 +80,19 @@ def test_an_open_log_is_a_snapshot_that_can_be_pickled(record, tmp_path):
     assert pickle.loads(pickle.dumps(log)).episode(0).steps == 2
     assert open_log(tmp_path).episode(0).steps == 4
     assert [file.suffix for file in (tmp_path / "log").iterdir()] == [".sqlite"]
+
+
+def test_a_forked_child_is_told_that_it_cannot_log(record, tmp_path):
+    log = record(tmp_path).log
+
+    def try_to_log():
+        with pytest.raises(UserError, match="another process's"):
+            log.record_metrics(0, {})
+
+    child = multiprocessing.get_context("fork").Process(target=try_to_log)
+    child.start()
+    child.join()
+    assert child.exitcode == 0
 
 
 def test_writers_share_a_run(record, tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import warnings
 
 import cyclopts
 import pydantic
@@ -37,6 +38,7 @@ for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"earthdog: warning: {message}\n"
     words = [re.sub("^--soil(?==|$)", "--domain", word) for word in sys.argv[1:]]
     try:
         app(words, print_error=False, exit_on_error=False)

@@ -50,8 +50,6 @@ class Only:
             if self.domain != files[:1]:
                 raise UserError("filter by one domain file, or by names, but not by both")
             filters |= {"domain": None, "parameters": resolve_domain(log.task, files[0]).ranges}
-        elif self.domain:
-            filters["domain"] = [log.find_label(name) for name in self.domain]
         return filters
 
 

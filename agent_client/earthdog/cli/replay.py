@@ -51,8 +51,7 @@ def replay(
     result: dict[str, Any] = {}
     if video:
         options = look.model_dump() if look else {}
-        episode = episode or 0
-        result |= film(run, video, episode, domain[0] if domain else None, server, **options)
+        result |= film(run, video, episode or 0, domain[0] if domain else None, server, **options)
     if domain:
         result |= compare_domains(run, domain, episode, num_envs, server)
     if verify or not result:
