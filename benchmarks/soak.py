@@ -86,6 +86,9 @@ def soak(address, server, clients, seconds, kill_every_s):
         return process.exitcode > 0
 
     running, memory_mb, failed = [start(number) for number in range(clients)], [], 0
+    for process, count in zip(running, counts, strict=True):  # The clock starts once all play.
+        while process.is_alive() and not count[RIGHT] + count[WRONG]:
+            time.sleep(0.1)
     end = time.monotonic() + seconds
     while time.monotonic() < end:
         time.sleep(kill_every_s)

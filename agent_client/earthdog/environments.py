@@ -85,7 +85,7 @@ class Environments:
             self.log.interrupt_episodes(slots[self.running[slots]])
         self.running[slots] = False
 
-    def observations(self, slots: Slots | slice) -> NDArray[np.float32]:
+    def observations(self, slots: Slots | slice | int) -> NDArray[np.float32]:
         counts_per_unit = self.task.image.counts_per_unit if self.task.image else 1
         seen: NDArray[np.float32] = np.divide(self._seen[slots], counts_per_unit, dtype=np.float32)
         return seen

@@ -32,7 +32,7 @@ class Stream:
         self, locate: Callable[[], Endpoint], task: Task, slots: int, patience_s: float
     ) -> None:
         if not 1 <= slots <= LIMITS.slots:
-            raise UserError(f"{slots} environments is past the limit: ask for 1 to {LIMITS.slots}")
+            raise UserError(f"cannot open {slots} environments: ask for 1 to {LIMITS.slots}")
         self.task, self.slots = task, slots
         self.versions: dict[str, str] = {}
         """The server's platform and libraries."""

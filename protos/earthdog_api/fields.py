@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
-from numpy.typing import ArrayLike
 
 from earthdog_api.errors import UserError
 from earthdog_api.v1 import schema_pb2
@@ -29,18 +28,23 @@ def bounds(field: FieldDescriptor) -> tuple[float, float]:
     return (about.low, about.high) if about.HasField("low") else (-largest, largest)
 
 
-def check_values(field: FieldDescriptor, values: ArrayLike) -> None:
+@functools.cache
+def levels(field: FieldDescriptor) -> tuple[float, ...]:
+    """A discrete parameter's only values, or none."""
+    return tuple(options(field).levels)
+
+
+def check_values(field: FieldDescriptor, values: float | list[float]) -> None:
     """Refuses, by the field's name, anything that is not finite and in its range."""
-    array, about, (low, high) = np.asarray(values), options(field), bounds(field)
-    if about.levels:
-        good = (array[..., None] == list(about.levels)).any(axis=-1)
-    else:
-        good = (array >= low) & (array <= high)
-    if not good.all():
-        levels = ", ".join(f"{level:g}" for level in about.levels)
-        allowed = f"one of {levels}" if levels else f"from {low:g} to {high:g}"
-        wrong = array[~good].flat[0]
-        raise UserError(f"{field.name} is {wrong:g}: it must be {allowed} {about.unit}".rstrip())
+    (low, high), only = bounds(field), levels(field)
+    # For a batch of usual size, this loop is quicker than numpy's calls.
+    for value in values if isinstance(values, list) else [values]:
+        if not low <= value <= high or (only and value not in only):
+            listed = ", ".join(f"{level:g}" for level in only)
+            allowed = f"one of {listed}" if only else f"from {low:g} to {high:g}"
+            # In full, or a value just past the end of its range would read as that end.
+            wrong, unit = str(value).removesuffix(".0"), options(field).unit
+            raise UserError(f"{field.name} is {wrong}: it must be {allowed} {unit}".rstrip())
 
 
 def check_message(message: Message) -> None:

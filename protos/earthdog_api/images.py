@@ -9,10 +9,8 @@ _RECTANGLE = struct.Struct("<4H")
 HEADER_COUNTS = _RECTANGLE.size // 2
 
 
-def apply_change(image: NDArray[np.int16], change: bytes) -> tuple[slice, slice]:
-    """Adds a change to `image` in place, and returns the rectangle that it covers."""
+def apply_change(image: NDArray[np.int16], change: bytes) -> None:
+    """Adds a change to `image`, in place."""
     top, left, rows, columns = _RECTANGLE.unpack_from(change)
-    rectangle = slice(top, top + rows), slice(left, left + columns)
-    patch = image[rectangle]
+    patch = image[top : top + rows, left : left + columns]
     patch += np.ndarray((rows, columns), "<i2", change, _RECTANGLE.size)
-    return rectangle

@@ -64,7 +64,7 @@ class Task:
             wanted = "an integer" if self.choices else "numbers"
             raise UserError(f"an action must be {wanted}, not {array.dtype}")
         columns = array.reshape(len(array), len(self.action_fields)).T
-        for field, column in zip(self.action_fields, columns, strict=True):
+        for field, column in zip(self.action_fields, columns.tolist(), strict=True):
             fields.check_values(field, column)
         kinds = tables.dtypes(self.actions_type)
         return {name: c.astype(kinds[name]) for name, c in zip(kinds, columns, strict=True)}

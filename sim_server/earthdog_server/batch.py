@@ -21,19 +21,23 @@ class Batch:
         self._task, self._simulator = task, simulator
         self._started: set[int] = set()
         self._running: set[int] = set()
-        self._good_settings: set[bytes] = set()
+        self._settings: dict[bytes, bytes] = {}
+        """The last request's, by hash. That keeps memory flat, and nearly always suffices."""
 
     def reset(self, request: simulator_pb2.ResetRequest) -> simulator_pb2.ResetResponse:
         slots = self._slots(request.slots)
         _check_count("specs", len(request.specs), len(slots))
         if len(request.settings) > len(slots):
             raise UserError("settings has more entries than specs: send only those in use")
-        settings = {settings_hash(each): each for each in request.settings}
         if not all(spec.HasField("seed") and spec.HasField("domain") for spec in request.specs):
             raise UserError("specs has one without a seed or a domain: give both")
-        specs = [Spec.from_proto(self._task, spec, settings) for spec in request.specs]
+        given = {settings_hash(each): each for each in request.settings}
+        self._settings = {
+            digest: self._settings.get(digest) or self._checked_settings(each)
+            for digest, each in given.items()
+        }
+        specs = [Spec.from_proto(self._task, spec, self._settings) for spec in request.specs]
         self._check_domains([spec.domain for spec in specs])
-        self._check_settings(settings)
 
         states = self._simulator.reset(slots, specs)
         self._started.update(slots.tolist())
@@ -87,19 +91,21 @@ class Batch:
         actions = tables.unpack_table(self._task.actions_type, packed)
         for field in self._task.action_fields:
             _check_count(f"actions.{field.name}", len(actions.get(field.name, ())), rows)
-            fields.check_values(field, actions[field.name])
+            fields.check_values(field, actions[field.name].tolist())
         return actions
 
     def _check_domains(self, domains: Sequence[Domain]) -> None:
         for field in self._task.parameters:
             fields.check_values(field, [domain[field.name] for domain in domains])
 
-    def _check_settings(self, settings: dict[bytes, bytes]) -> None:
-        # Remembering only the last request's keeps memory flat, and nearly always suffices.
-        for digest in settings.keys() - self._good_settings:
-            fields.check_message(tables.parse(self._task.settings_type, settings[digest]))
-            self._simulator.check_settings(settings[digest])
-        self._good_settings = set(settings)
+    def _checked_settings(self, given: bytes) -> bytes:
+        """Without any padding, of which a simulator would keep a copy for every slot."""
+        message = tables.parse(self._task.settings_type, given)
+        fields.check_message(message)
+        message.DiscardUnknownFields()
+        settings = message.SerializeToString()
+        self._simulator.check_settings(settings)
+        return settings
 
 
 def _check_count(field: str, count: int, wanted: int) -> None:

@@ -174,7 +174,12 @@ def test_a_time_limit_is_truncation(make):
 
 @pytest.mark.parametrize(
     ("action", "cause"),
-    [([np.nan, 0, 0], "swing is nan"), ([0, 2, 0], "radius is 2"), ([0, 0], "shape")],
+    [
+        ([np.nan, 0, 0], "swing is nan"),
+        ([0, 2, 0], "radius is 2:"),
+        ([0, 0, 1.0000001], "depth is 1.0000001:"),
+        ([0, 0], "shape"),
+    ],
 )
 def test_a_bad_action_is_named_and_the_episode_goes_on(make, action, cause):
     env = make()
@@ -192,6 +197,7 @@ def test_a_bad_action_is_named_and_the_episode_goes_on(make, action, cause):
         ({"domain": "hard-crumbl"}, "did you mean 'hard-crumbly'"),
         ({"domain": ["random"] * 3, "size": 2}, "a list of 2"),
         ({"noise": 0.1}, "did you mean 'noise_m'"),
+        ({"size": 2, "autoreset_mode": "same_step"}, "did you mean 'SameStep'"),
         ({"size": 5000}, "from 1 to 4096"),
         ({"size": 2, "render_mode": "human"}, "rgb_array"),
     ],

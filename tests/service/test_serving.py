@@ -108,8 +108,18 @@ def test_memory_is_flat_over_resets_and_connections(serve, dial, raw_call, specs
     assert memory_after(1000) - warm < 8e6
 
 
+def test_padded_settings_are_not_kept_for_every_slot(own, specs):
+    slots, unknown_field = np.arange(200), b"\xfa\x07\x80\x80\x80\x01" + bytes(1 << 21)
+    with connect(own.address) as connection, connection.open(EXCAVATION, len(slots)) as stream:
+        plain = stream.reset(slots, specs(EXCAVATION, [0]) * len(slots))
+        before = own.process.memory_info().rss
+        padded = stream.reset(slots, specs(EXCAVATION, [0], unknown_field) * len(slots))
+        assert own.process.memory_info().rss - before < 100e6
+    np.testing.assert_equal(padded, plain)
+
+
 def test_sigterm_answers_the_request_in_progress(serve, dial, specs, eventually):
-    stopping, slots = serve(), np.arange(LIMITS.slots)
+    stopping, slots = serve(), np.arange(1024)
     with connect(stopping.address) as connection, connection.open(HERDING, len(slots)) as stream:
         stream.reset(slots, specs(HERDING, [0]) * len(slots))
         idle_s = stopping.process.cpu_times().user

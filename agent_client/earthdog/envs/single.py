@@ -32,13 +32,13 @@ class TaskEnv(gymnasium.Env[Observation, ArrayLike]):
         super().reset(seed=seed)
         specs = batch.draw(batch.slots, [self.np_random])
         states = batch.connected().reset(batch.slots, specs)
-        return batch.environments.observations(batch.slots)[0], self._info(states)
+        return batch.environments.observations(0), self._info(states)
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        steps = self._batch.environments.step(self._batch.slots, np.asarray(action)[None])
-        outcomes = steps.outcomes
+        environments = self._batch.environments
+        outcomes = environments.begin_step(self._batch.slots, np.asarray(action)[None])()
         return (
-            steps.observations[0],
+            environments.observations(0),
             outcomes.rewards.item(),
             outcomes.terminated.item(),
             outcomes.truncated.item(),

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from earthdog.envs import spaces
 from earthdog.envs.batch import METADATA, Batch
 from earthdog_api.episodes import Slots
-from earthdog_api.errors import UserError
+from earthdog_api.errors import UserError, unknown
 from earthdog_api.tables import Table
 
 Info = dict[str, Any]
@@ -35,7 +35,11 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
     ) -> None:
         self._batch = Batch(task, num_envs, render_mode, **options)
         self.num_envs, self.render_mode = num_envs, render_mode
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            modes = [mode.value for mode in AutoresetMode]
+            raise unknown("autoreset_mode", str(autoreset_mode), modes) from None
         self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
         self.single_observation_space = spaces.observation_space(self._batch.task)
         self.single_action_space = spaces.action_space(self._batch.task)
@@ -83,15 +87,18 @@ class TaskVectorEnv(VectorEnv[Observations, ArrayLike, NDArray[Any]]):
             rewards[slots] = outcomes.rewards
             terminated[slots], truncated[slots] = outcomes.terminated, outcomes.truncated
             self._report(slots, outcomes.states)
+        observations = self._observations()  # While the server is busy with the resets.
         if restarting:
             restarting()
+            observations[idle] = environments.observations(idle)
 
         final: Info = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and not environments.running.all():
-            final = self._final(~environments.running)
-            self._begin_restart(np.flatnonzero(~environments.running))()
+            final, ended = self._final(~environments.running), np.flatnonzero(~environments.running)
+            self._begin_restart(ended)()
+            observations[ended] = environments.observations(ended)
         info = self._info(np.ones(self.num_envs, np.bool_)) | final
-        return self._observations(), rewards, terminated, truncated, info
+        return observations, rewards, terminated, truncated, info
 
     def choose(self, options: dict[str, Any], slots: Slots) -> None:
         """Gives some environments the options of `reset`, from their next episodes on."""
