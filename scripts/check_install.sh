@@ -18,5 +18,5 @@ earthdog train excavation --out run --steps 400
 earthdog eval excavation --policy pretrained --episodes 1 --out dug
 earthdog eval herding --policy pretrained --episodes 2
 earthdog replay dug --verify
-earthdog replay dug --video dug.mp4 --steps 2
-earthdog report run dug
+earthdog replay dug --video dug.mp4 --steps 2 --frames 2
+earthdog report dug
