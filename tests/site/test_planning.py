@@ -62,6 +62,15 @@ def test_a_site_gives_one_plan_in_every_format_and_unit(files, cone, plan):
         assert other["cut_m3"] - left_m3 == pytest.approx(other["removed_m3"], rel=0.02)
 
 
+def test_the_surface_keeps_two_units_that_no_system_states(files, cone, plan, monkeypatch):
+    survey, out = files.csv(lambda x, y: cone(x, y) * FOOT, unit=FOOT), files.path("")
+    survey.write_text(survey.read_text().replace("ing", "ing_ft").replace("tion", "tion_m"))
+    out.mkdir()
+    monkeypatch.chdir(out)
+    assert plan(survey, 100, out=".")["units"] == "survey in ft with heights in m"
+    assert open_site("surface.tif", 100, (0, 0)).about_units == "survey in ft with heights in m"
+
+
 def test_a_site_and_machine_turned_together_give_the_plan_turned(files, cone, plan):
     cos, sin = np.cos(np.radians(117)), np.sin(np.radians(117))
     clockwise = np.array([(cos, sin, 0), (-sin, cos, 0), (0, 0, 1)])
@@ -146,6 +155,7 @@ def test_mistakes_are_named_and_leave_nothing(files, cone, plan, tmp_path):
         ((survey, 148), "48 m above the ground"),
         ((survey, "desing.xml"), "not a file"),
         ((survey, "nan"), "finite"),
+        ((survey, "100,5 m"), "write it as 1234.5"),
         ((survey, 100, "0,0"), "give EASTING,NORTHING,HEADING"),
         ((short, 100), "cut short"),
     ):

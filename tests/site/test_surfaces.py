@@ -75,6 +75,28 @@ def test_sparse_points_around_a_closely_surveyed_heap_are_no_hole(files, cone):
     assert cut(path, 99) == pytest.approx(1600 + CONE_M3, abs=0.5)
 
 
+def test_points_in_strings_warn_of_the_gap_between_them(files, cone):
+    path = files.csv(lambda x, y: np.where(np.maximum(abs(x), abs(y)) > 9, 99, np.nan))
+    (warning,) = open_site(files.csv(cone), path, (0, 0)).warnings
+    assert warning.startswith(f"84% of the area of {path} is in wide gaps")
+
+
+def test_a_design_far_from_the_survey_cuts_nothing(files, cone):
+    assert cut(files.tif(cone), files.tif(lambda x, y: 99, UTM)) == 0
+    lost = files.tif(cone, (5e8, 4e9), crs="EPSG:32611")
+    with pytest.raises(earthdog.UserError, match="outside the coordinate system"):
+        cut(lost, files.tif(cone, UTM, crs="EPSG:32610"))
+
+
+def test_an_alpha_band_of_floats_marks_no_data(files):
+    """As `gdalwarp -dstalpha` writes it, with 0 for the height there."""
+    path, known = files.path(".tif"), np.float32([[0, 1], [1, 1]])
+    cells = rasterio.Affine(2, 0, 0, 0, -2, 4)
+    with rasterio.open(path, "w", "GTiff", 2, 2, 2, None, cells, "float32", alpha="YES") as file:
+        file.write(np.stack([-3 * known, 255 * known]))
+    assert cut(path, -4) == pytest.approx(12)
+
+
 def test_geotiff_scale_offset_mask_and_south_up_rows(files, cone):
     def store(file, heights):
         file.write(np.rint((heights[::-1] - 90) * 1000).astype(np.int16), 1)
@@ -96,7 +118,7 @@ def test_an_ascii_grid_anchored_at_a_centre_with_a_prj(files, cone):
     path = files.asc(cone, unit=US_FOOT, anchor="center")
     path.with_suffix(".prj").write_text(rasterio.CRS.from_epsg(2227).to_wkt(version="WKT1_ESRI"))
     site = open_site(path, 100 / US_FOOT, (0, 0))
-    assert site.about_units == "survey in us-ft"
+    assert site.about_units == "survey in us-ft (heights assumed: see --units)"
     assert tuple(site.survey.shape.box) == pytest.approx(np.array([-10, -10, 10, 10]) / US_FOOT)
 
 
@@ -164,8 +186,10 @@ CLEAN = "easting,northing,elevation\n0,0,1.5\n10,0,1.5\n0,20,2.5\n"
     [
         "\ufeffNORTHING;EASTING;Z\r\n0;0;1,5\r\n0;10;1,5\r\n20;0;2,5\r\n;;\r\n",
         "Site 4, north field\n\nx\ty\tz\tnote\n0\t0\t1.5\t\n10\t0\t1.5\ta\n\n0\t20\t2.5\tb\n",
-        "N,X,Y,Z\n1,0,0,1.5\n2,10,0,1.5\n3,0,20,2.5\n",
+        "N,X,Y,Z\n-,-,-,-\n1,0,0,1.5\n2,10,0,1.5\n3,0,20,2.5\n",
         "X (north),Y (east),Height in metres\n0,0,1.5\n0,10,1.5\n20,0,2.5\n",
+        "Name,Local Easting,Local Northing,Ortho. Height\na,0,0,1.5\nb,10,0,1.5\nc,0,20,2.5\n",
+        "X/Easting,Y/Northing,Z/Altitude\n0,0,1.5\n10,0,1.5\n0,20,2.5\n",
         "// X  Y  Z\n 0  0  1.5\n10  0  1.5\n 0 20  2.5\n",
         'Easting (m),Northing_m,"Elev [m]",Code\n0,0,1.5,a\n10,0,1.5,top, bank\n0,20,2.5,c\n',
     ],
@@ -191,6 +215,7 @@ GRID = "ncols 2\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2\n3 4\n"
         (".csv", CLEAN.partition("\n")[2], "order is ambiguous"),
         (".csv", "a,b,c\n" + CLEAN.partition("\n")[2], "order is ambiguous"),
         (".csv", "x,y,z,X\n0,0,0,0\n", "two columns for the easting"),
+        (".csv", CLEAN.replace("elevation", "depth"), "no column named as a height"),
         (".csv", "lat,lon,z\n51.1,0.1,3\n", "in degrees"),
         (".csv", "x,y,z\n8.1,47.1,3\n8.1001,47.1,3\n8.1,47.1001,3\n", "in degrees"),
         (".csv", CLEAN.replace(".", ","), "line 2 has 4 cells"),

@@ -6,8 +6,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import earthdog
-from earthdog.cli.flags import ConfigFile, Flatten, Json, Server
-from earthdog.cli.output import print_json, print_result, print_table
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Server, given
+from earthdog.cli.output import print_json, print_result, print_table, stdout_reserved
 from earthdog.excavation.site.config import PlanConfig
 from earthdog.progress import console
 
@@ -45,18 +45,10 @@ def plan(
     domain
         The soil, as a name or a TOML file. By default the four test soils. Also --soil.
     """
-    options = flags.model_dump(exclude_unset=True) if flags else {}
-    result = earthdog.plan(
-        survey,
-        design,
-        at,
-        out=out,
-        policy=policy,
-        domain=domain,
-        server=server,
-        config=config,
-        **options,
-    )
+    options = given(flags)
+    options.update(policy=policy, domain=domain, config=config)
+    with stdout_reserved():
+        result = earthdog.plan(survey, design, at, out=out, server=server, **options)
     if json:
         print_json(result)
         console.print(result["units"])
@@ -64,5 +56,7 @@ def plan(
         print_result({k: v for k, v in result.items() if k not in ("soils", "warnings")}, False)
         if len(result["soils"]) > 1:
             print_table([{"soil": name, **row} for name, row in result["soils"].items()])
+    if len(result["soils"]) > 1:
+        console.print(f"the files are for {result['soil']} soil: choose another with --soil")
     for warning in result["warnings"]:
         console.print(f"warning: {warning}")

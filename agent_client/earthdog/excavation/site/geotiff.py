@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
-from rasterio.enums import MaskFlags
+from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from earthdog.excavation.site.lattice import Lattice, Window
@@ -17,6 +17,8 @@ from earthdog.excavation.site.units import Units, find_unit, name_of, units_of_c
 from earthdog_api.errors import UserError
 
 BLOCK = 256
+PLAN_UNIT = "PLAN_UNIT"
+"""A tag for a file with no coordinate system, whose heights may be in another unit."""
 CACHE_MB = 64
 """GDAL would otherwise keep a twentieth of the computer's memory."""
 
@@ -53,7 +55,10 @@ def read_geotiff(path: Path) -> Surface:
         lattice = Lattice(np.reshape(tuple(file.transform), (3, 3)), file.height, file.width)
         crs, no_data, scale, offset = file.crs, file.nodata, file.scales[0], file.offsets[0]
         plan_m, height_m = units_of_crs(crs, path)
+        plan_m = plan_m or find_unit(file.tags().get(PLAN_UNIT, ""))
         height_m = find_unit(file.units[0] or "") or height_m
+        # GDAL makes a mask of an alpha band only if that holds integers.
+        alpha = file.colorinterp[1:] == (ColorInterp.alpha,)
 
     # Again without the files beside it, since GDAL would open a mask there with any driver.
     with reading(path, GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"):
@@ -67,7 +72,9 @@ def read_geotiff(path: Path) -> Surface:
             heights: Heights = stored.astype(np.promote_types(stored.dtype, "f4"), copy=False)
             if no_data is not None:
                 heights[stored == no_data] = np.nan
-            if masked:
+            if alpha:
+                heights[file.read(2, window=area) == 0] = np.nan
+            elif masked:
                 heights[file.read_masks(1, window=area) == 0] = np.nan
         return without_markers(heights if (scale, offset) == (1, 0) else heights * scale + offset)
 
@@ -95,6 +102,8 @@ def write_geotiff(
         ) as file,
     ):
         file.units = [name_of(units.height_m)]
+        if units.plan_m != units.height_m:
+            file.update_tags(**{PLAN_UNIT: name_of(units.plan_m)})
         for window, heights in tiles:
             area = rasterio.windows.Window.from_slices(*window)
             file.write(heights.astype(np.float32, copy=False)[None], window=area)

@@ -28,10 +28,12 @@ class Box(NamedTuple):
 
     @property
     def size(self) -> tuple[float, float]:
-        return max(self.right - self.left, 0), max(self.top - self.bottom, 0)
+        return self.right - self.left, self.top - self.bottom
 
     def overlap(self, other: "Box") -> "Box":
-        return Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        """A point, if there is none."""
+        both = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        return both if min(both.size) > 0 else Box(*both[:2], *both[:2])
 
 
 def apply(matrix: NDArray[np.floating], points: ArrayLike) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -22,6 +23,10 @@ def read_design(design: DesignLike) -> float | Surface:
     try:
         level = float(str(design))
     except ValueError:
+        if re.fullmatch(r"[-+]?[\d.,]+ ?(m|ft)?", str(design)):
+            raise UserError(
+                f"the design level is {design!r}: write it as 1234.5, in the survey's units"
+            ) from None
         return read_surface(str(design))
     if not math.isfinite(level):
         raise UserError(f"the design level is {level}: give a finite height")

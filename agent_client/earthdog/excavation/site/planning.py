@@ -2,6 +2,7 @@
 
 import math
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -50,10 +51,8 @@ def plan(
     """
     task, out, given = find_task("excavation"), Path(out), merge(config, options)
     from_file = {name: given.pop(name, None) for name in ("policy", "domain")}
-    policy, chosen = (
-        policy or from_file["policy"] or "pretrained",
-        resolve_config(PlanConfig, given),
-    )
+    chosen = resolve_config(PlanConfig, given)
+    policy = policy or from_file["policy"] or "pretrained"
     soils = resolve_domains(task, domain or from_file["domain"] or SOILS)
     machine, (easting, northing, heading_deg) = load_machine(chosen.machine), _stand(at)
     _check_free(out)
@@ -72,10 +71,11 @@ def plan(
         **chosen.model_dump(mode="json"),
     }
 
-    out.parent.mkdir(parents=True, exist_ok=True)
+    beside = out.resolve().parent
+    beside.mkdir(parents=True, exist_ok=True)
     with (
         connect(server) as connection,
-        tempfile.TemporaryDirectory(prefix=".plan-", dir=out.parent) as scratch,
+        tempfile.TemporaryDirectory(prefix=".plan-", dir=beside) as scratch,
     ):
         player = resolve_policy(task, policy, device=chosen.device, estimator=chosen.estimator)
         cut_m3, stream = site.cut_m3(), connection.open(task, len(soils))
@@ -84,18 +84,19 @@ def plan(
         )
         figures = {job.first.label: _figures(job, ahead) for job in jobs}
         counts = [len(job.digs) for job in jobs]
+        reachable_m3 = ahead.volume_m3(excess_m)
         result = {
             "out": str(out),
             "units": site.about_units,
             "machine_height": pose.height,
             "cut_m3": cut_m3,
-            "reachable_m3": ahead.volume_m3(excess_m),
+            "reachable_m3": reachable_m3,
             "soil": soils[0].name,
             **figures[soils[0].name],
             "digs_range": [min(counts), max(counts)],
             "soils": figures,
+            "warnings": [*site.warnings, *_warnings(figures, reachable_m3)],
         }
-        result["warnings"] = list(_warnings(figures, ahead.volume_m3(excess_m)))
         folder = Path(scratch, "plan")
         create_run(folder, stored)
         with LogWriter(folder, task, "plan", stored, stream.versions) as log:
@@ -105,7 +106,7 @@ def plan(
         _check_free(out)
         out.mkdir(exist_ok=True)
         for file in folder.iterdir():
-            file.rename(out / file.name)
+            shutil.move(file, out)
     return result
 
 
@@ -132,11 +133,11 @@ def _reachable(site: Site, pose: Pose) -> tuple[Workspace, Image]:
     excess_m = np.where(ahead.workable, ground_m - ahead.design_m, 0).round(3).astype(np.float32)
     if ahead.volume_m3(excess_m) < workspace.EMPTY_SHARE * pose.figures.bucket_capacity_m3:
         if (cut_m3 := site.cut_m3()) >= 0.05:
-            raise UserError(
+            raise site.refusal(
                 f"nothing to cut in the machine's reach, of the survey's {cut_m3:,.1f} m3: "
                 "move or turn it (the heading is in degrees clockwise from grid north)"
             )
-        raise UserError(
+        raise site.refusal(
             "nothing to cut, as the ground is nowhere above the design: "
             f"check the design's heights and the units ({site.about_units})"
         )

@@ -25,9 +25,9 @@ GAP, RIM = 4, 1.5
 
 # From the most telling to the least. A pair must be whole, since a lone N may number the points.
 _PLANS = ("eastings?|east", "northings?|north"), ("e", "n"), ("x", "y")
-_HEIGHTS = "elevations?|elev|el", "z", "height|level|rl|h|altitude|alt"
+_HEIGHTS = "elevations?|elev|el", "z", "heights?|ht|level|rl|h|altitude|alt"
 _AXES = "easting", "northing", "elevation"
-_FILLER = {"coord", "coordinate", "point", "position", "utm", "grid", "ground"}
+_FILLER = "coord(inate)?|point|position|utm|grid|local|ground|design|reduced|ortho(metric)?"
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "nodata"}
 _TITLE_LINES = 50
 
@@ -52,11 +52,16 @@ def read_points(path: Path) -> Surface:
     east_m, north_m, height_m = header.units_m
     if east_m and north_m and east_m != north_m:
         raise UserError(f"{path} has eastings and northings in different units: give both in one")
-    return Surface(path, _triangulate(path, points), None, east_m or north_m, height_m)
+    tin, gaps = _triangulate(path, points)
+    warning = (
+        f"{gaps:.0%} of the area of {path} is in wide gaps between its points, which count as no "
+        "data: if the surface spans them, give it as a LandXML TIN"
+    )
+    return Surface(path, tin, None, east_m or north_m, height_m, (warning,) * (gaps >= 0.01))
 
 
 def _find_header(path: Path, lines: Iterator[str]) -> _Header:
-    geographic = False
+    geographic = heightless = False
     for number, line in enumerate(itertools.islice(lines, _TITLE_LINES), 1):
         geographic |= bool(re.search(r"\blat(itude)?\b", line.lower()))
         for delimiter in ",;\t| ":
@@ -64,6 +69,7 @@ def _find_header(path: Path, lines: Iterator[str]) -> _Header:
             cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))
             labels = [_label(cell) for cell in cells]
             found = _columns([name for name, _ in labels])
+            heightless |= bool(found[0])
             if all(found):
                 for name, columns in zip(_AXES, found, strict=True):
                     if len(columns) > 1:
@@ -71,6 +77,8 @@ def _find_header(path: Path, lines: Iterator[str]) -> _Header:
                 columns = [column for (column,) in found]
                 units_m = [labels[column][1] for column in columns]
                 return _Header(number, delimiter, len(cells), columns, units_m)
+    if heightless:
+        raise UserError(f"{path} has no column named as a height: call it elevation")
     if geographic:
         raise in_degrees(path)
     raise UserError(
@@ -82,8 +90,8 @@ def _find_header(path: Path, lines: Iterator[str]) -> _Header:
 def _label(cell: str) -> tuple[str, float | None]:
     """A column's name and unit, from such as `Easting (US ft)`, `X (north)` or `z_m`."""
     text = re.sub(r"\bin (?=[a-z])", "", cell.lower())
-    spare = _FILLER | {"x", "y", "z"} if re.search("east|north|elev", text) else _FILLER
-    words = [word for word in re.findall("[a-z0-9]+", text) if word not in spare]
+    spare = f"{_FILLER}|x|y|z" if re.search("east|north|elev|alt", text) else _FILLER
+    words = [word for word in re.findall("[a-z0-9]+", text) if not re.fullmatch(spare, word)]
     unit_m = find_unit("".join(words[1:]))
     return words[0] if unit_m else " ".join(words), unit_m
 
@@ -115,6 +123,8 @@ def _read_rows(path: Path, header: _Header, lines: Iterator[str]) -> Floats:
             point = [_number(row[column], comma) for column in header.columns]
         except ValueError as error:
             raise UserError(f"{path}, line {line}: {error}") from None
+        if all(map(math.isnan, point)):
+            continue
         if not math.isfinite(point[0] + point[1]):
             raise UserError(f"{path}, line {line} lacks an easting or a northing: correct it")
         values.extend(point)
@@ -135,8 +145,8 @@ def _number(cell: str, comma: str) -> float:
         ) from None
 
 
-def _triangulate(path: Path, points: Floats) -> Tin:
-    """Delaunay's triangles, less those at a point with no height and those across a hole."""
+def _triangulate(path: Path, points: Floats) -> tuple[Tin, float]:
+    """Delaunay's triangles, less those at a blank height or across a hole; and the holes' share."""
     # Sorted, so that the order of the rows cannot choose between a square's two diagonals.
     points = points[np.lexsort(points.T[::-1])]
     try:
@@ -145,10 +155,12 @@ def _triangulate(path: Path, points: Floats) -> Tin:
     except (QhullError, IndexError, ValueError):
         raise UserError(f"{path} has no three points that span an area: add more") from None
     without_markers(points[:, 2])
-    faces = mesh.simplices[np.isfinite(points[mesh.simplices, 2]).all(axis=1) & ~_holes(mesh)]
+    holes = _holes(mesh)
+    faces = mesh.simplices[np.isfinite(points[mesh.simplices, 2]).all(axis=1) & ~holes]
     if not len(faces):
         raise UserError(f"{path} has too few heights to make a surface: fill in its elevations")
-    return Tin(points, faces)
+    areas = np.abs(np.linalg.det(np.diff(mesh.points[mesh.simplices], axis=1)))
+    return Tin(points, faces), float(areas[holes].sum() / areas.sum())
 
 
 def _holes(mesh: Delaunay) -> NDArray[np.bool_]:

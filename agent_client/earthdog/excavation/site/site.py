@@ -1,5 +1,6 @@
 """A survey and its design together."""
 
+import contextlib
 import math
 import os
 from dataclasses import dataclass
@@ -41,6 +42,11 @@ class Site:
     design: Level | Converted
     units: Units
     about_units: str
+    warnings: tuple[str, ...]
+
+    def refusal(self, message: str) -> UserError:
+        """With the files' warnings, as those may be the cause."""
+        return UserError("; ".join([message, *self.warnings]))
 
     def place(self, easting: float, northing: float, heading_deg: float, machine: Machine) -> Pose:
         """Stands the machine on the ground there."""
@@ -56,7 +62,7 @@ class Site:
         shift = np.array([(1, 0, middle[0]), (0, 1, middle[1]), (0, 0, 1)])
         under = self.survey.shape.on(Lattice(forward.matrix @ shift, 2 * half + 1, 2 * half + 1))
         if np.isnan(under[half, half]):
-            raise UserError(f"the survey has no data under the machine at {at}: move it")
+            raise self.refusal(f"the survey has no data under the machine at {at}: move it")
         return Pose(easting, northing, float(np.nanmedian(under)), heading_deg, machine, self.units)
 
     def ahead_m(self, pose: Pose) -> tuple[Floats, Floats]:
@@ -67,7 +73,7 @@ class Site:
         )
         for name, image in (("survey", ground_m), ("design", design_m - ground_m)):
             if np.isnan(image[workspace.SECTOR]).all():
-                raise UserError(
+                raise self.refusal(
                     f"the {name} has no data in the machine's reach: move or turn it, and check "
                     f"the files' coordinate systems and units ({self.about_units})"
                 )
@@ -118,14 +124,22 @@ def open_site(
     files = [ground, target] if isinstance(target, Surface) else [ground]
     own = _settle_units(files, metres_in(units) if units else None)
     about = "; ".join(
-        f"{role} in {used}" + ("" if file.plan_m or units else " (assumed: see --units)")
+        f"{role} in {used}" + ("" if units else _assumed(file))
         for role, file, used in zip(("survey", "design"), files, own, strict=False)
     )
+    warnings = tuple(warning for file in files for warning in file.warnings)
     if not isinstance(target, Surface):
-        return Site(ground, Level(target), own[0], about)
+        return Site(ground, Level(target), own[0], about, warnings)
     differ = ground.crs and target.crs and ground.crs != target.crs
     to_own = _projection_near(near, ground, target) if differ else None
-    return Site(ground, convert(target, own[1], own[0], to_own), own[0], about)
+    return Site(ground, convert(target, own[1], own[0], to_own), own[0], about, warnings)
+
+
+def _assumed(file: Surface) -> str:
+    if not file.plan_m:
+        return " (assumed: see --units)"
+    # A drone survey on a grid in feet often has its heights in metres.
+    return "" if file.height_m or file.plan_m == 1 else " (heights assumed: see --units)"
 
 
 def _settle_units(files: list[Surface], given_m: float | None) -> list[Units]:
@@ -143,15 +157,19 @@ def _settle_units(files: list[Surface], given_m: float | None) -> list[Units]:
 def _projection_near(near: tuple[float, float], source: Surface, target: Surface) -> Any:
     """The affine map between two coordinate systems about a point, if PROJ knows one."""
     from rasterio import Env, warp
+    from rasterio._err import CPLE_BaseError
 
     if not (source.crs.is_projected and target.crs.is_projected):
         return None
     box, step = source.shape.box, 100
     x, y = np.clip(near, box[:2], box[2:])
-    with Env():
+    moved = [math.inf]
+    with Env(), contextlib.suppress(CPLE_BaseError):
         moved = warp.transform(source.crs, target.crs, [x + step, x, x], [y, y + step, y])
     if not np.isfinite(moved).all():
-        raise UserError(f"{target.path} is in a system for another region: check its system")
+        raise UserError(
+            f"{source.path} lies outside the coordinate system of {target.path}: check both systems"
+        )
     matrix = np.eye(3)
     matrix[:2, :2] = (np.array(moved)[:, :2] - np.array(moved)[:, 2:]) / step
     matrix[:2, 2] = np.array(moved)[:, 2] - matrix[:2, :2] @ (x, y)

@@ -34,6 +34,7 @@ class Surface:
     crs: Any = None
     plan_m: float | None = None
     height_m: float | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def without_markers(heights: Heights) -> Heights:
