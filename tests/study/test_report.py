@@ -107,6 +107,16 @@ def test_only_seeds_are_pooled():
     assert sizes(result(0, 10, 1), result(1, 10, 2), result(0, 10, 1, "b")) == {"m": 2}
     assert sizes(result(0, 10, 1), result(1, 20, 2)) == {"m (steps 10)": 1, "m (steps 20)": 1}
     assert sizes(result(0, 10, 1), result(0, 10, 5, "b")) == {"m (from a)": 1, "m (from b)": 1}
+    studies = [result(s, 10, n, f"{name}/{s}") for n, name in enumerate("ab") for s in (0, 1)]
+    assert sizes(*studies) == {"m (from a)": 2, "m (from b)": 2}
+
+
+def test_no_run_in_a_folder_is_left_out(server, tmp_path):
+    for domain in "default", "random":
+        out = tmp_path / domain
+        earthdog.evaluate("herding", "scripted", domain=domain, episodes=2, out=out, server=server)
+    rows = read_csv(earthdog.report(tmp_path)["csv"])
+    assert [row["domain"] for row in rows] == ["default"] * 2 + ["random"] * 2
 
 
 def test_it_takes_runs_of_train_and_eval(digging, server, tmp_path):

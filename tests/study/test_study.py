@@ -66,6 +66,17 @@ def test_it_runs_only_what_is_left_and_takes_more_seeds(herding, cli, tmp_path):
     assert "trials = 2, not 3" in cli.refusal("study", "herding", "--out", study, "--trials", 3)
 
 
+def test_herding_is_compared_in_both_domains(herding, server, tmp_path):
+    study = shutil.copytree(herding, tmp_path / "study", ignore=shutil.ignore_patterns("runs"))
+    methods = ["adaptive@default", "Adaptive@random"]
+    assert earthdog.study("herding", study, methods=methods, server=server)["ran"] == 1
+    result = Result.load(study / "adaptive@random-0.json")
+    assert (result.config["domain"], list(result.scores)) == (["random"], ["random"])
+    assert list(Result.load(study / "scripted.json").scores) == ["default", "random"]
+    with pytest.raises(earthdog.UserError, match="did you mean 'random'"):
+        earthdog.study("herding", study, methods=["direct@randm"])
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_study_goes_on_from_its_checkpoint(herding, cli, tmp_path, how):
     study = tmp_path / "study"

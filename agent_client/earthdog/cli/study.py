@@ -7,8 +7,8 @@ import cyclopts
 from cyclopts import Parameter
 
 import earthdog
-from earthdog.cli.flags import ConfigFile, Flatten, Json, Server
-from earthdog.cli.output import print_result
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Server, given
+from earthdog.cli.output import print_result, stdout_reserved
 from earthdog.config import Config
 from earthdog.plugins import has_part, task_part
 from earthdog_api.tasks import Task, all_tasks
@@ -33,17 +33,12 @@ def _add_command(task: Task) -> None:
         server: Server = None,
         json: Json = False,
     ) -> None:
-        result = earthdog.study(
-            task.name,
-            out,
-            methods=methods,
-            seeds=seeds,
-            workers=workers,
-            ray=ray,
-            server=server,
-            config=config,
-            **(flags.model_dump(exclude_unset=True) if flags else {}),
-        )
+        options = given(flags)
+        options.update(methods=methods, seeds=seeds, workers=workers)
+        with stdout_reserved():
+            result = earthdog.study(
+                task.name, out, ray=ray, server=server, config=config, **options
+            )
         print_result(result, json)
 
     part, hints = task_part(task, "study"), study.__annotations__

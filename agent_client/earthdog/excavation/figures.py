@@ -15,7 +15,11 @@ from earthdog.excavation.measures import curve_episodes
 from earthdog.reports.groups import Group, interval
 from earthdog_api import workspace
 
-CURVES = {"removed_m3": "Removed (m³)", "digs_to_90": "Digs to clear 90 %"}
+CURVES = {
+    "removed_m3": "Removed (m³)",
+    "digs_to_90": "Digs to clear 90 %",
+    "overcut_m3": "Overcut (m³)",
+}
 BOUNDS = {"scripted": "--", "oracle": ":"}
 """The floor and the ceiling, and their line styles."""
 _HEIGHTS: dict[str, Any] = {
@@ -40,7 +44,7 @@ def sites(heights_m: Mapping[str, ArrayLike]) -> Figure:
 def learning_curves(groups: Sequence[Group], bounds: Sequence[Group]) -> Figure:
     """Figures 5 and 6: a column for each soil, and a line for each method."""
     soils = list(dict.fromkeys(soil for g in groups for soil in g.details("curve")[0]))
-    figure = Figure(figsize=(max(2.2 * len(soils), 6), 5.4), layout="constrained")
+    figure = Figure(figsize=(max(2.2 * len(soils), 6), 7), layout="constrained")
     grid = figure.subplots(len(CURVES), len(soils), sharex=True, sharey="row", squeeze=False)
     lines: dict[str, Any] = {}
     episodes = curve_episodes(groups[0].results[0])  # So that the bounds meet the same ground.
@@ -56,7 +60,7 @@ def learning_curves(groups: Sequence[Group], bounds: Sequence[Group]) -> Figure:
                 if soil in (scores := bound.results[0].scores):
                     level, style = np.mean(scores[soil][score][:episodes]), BOUNDS[bound.method]
                     lines[bound.label] = axes.axhline(level, color="k", ls=style, lw=1)
-        panels[0].set_ylim(0, min(panels[0].get_ylim()[1], 1.04 * workspace.DIG_LIMIT))
+        panels[0].set_ylim(0, min(1.03 * panels[0].get_ylim()[1], 1.04 * workspace.DIG_LIMIT))
     for top, bottom, soil in zip(grid[0], grid[-1], soils, strict=True):
         top.set_title(soil)
         bottom.set_xlabel("Digs of training")
@@ -70,16 +74,19 @@ def estimator_errors(groups: Sequence[Group]) -> Figure:
     figure = Figure(figsize=(11, 3.4), layout="constrained")
     shown = {"All nine": slice(None), _z_name(0): slice(0, 1), _z_name(2): slice(2, 3)}
     panels = figure.subplots(1, len(shown), sharey=True)
+    parameters = describe("excavation").parameters
+    variances = [_evenly(len(p.levels)).var() if p.levels else 1 / 3 for p in parameters]
     for axes, (title, columns) in zip(panels, shown.items(), strict=True):
         lines = [
             _band(axes, group, [np.array(e)[:, columns].mean(axis=1) for e in errors], f"C{number}")
             for number, group in enumerate(groups)
             if (errors := group.details("estimator_error"))
         ]
+        lines.append(axes.axhline(np.mean(variances[columns]), color="k", ls="--", lw=1))
         axes.set(title=title, xlabel="Digs of training")
     panels[0].set(ylabel="Mean squared error of z", ylim=(0, None))
     names = [group.label for group in groups if group.details("estimator_error")]
-    figure.legend(lines, names, loc="outside lower center", ncols=5)
+    figure.legend(lines, [*names, "always z = 0"], loc="outside lower center", ncols=6)
     return figure
 
 

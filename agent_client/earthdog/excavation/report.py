@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -68,8 +69,9 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
     if trained := [group for group in groups if group.details("curve")]:
         yield Table(
             "Training",
-            "The worst soil's m³ on the learning curve; the estimator's final mean squared error; "
-            f"and the mean z of episodes begun in the second half of training. {INTERVALS}",
+            "The worst soil's m³ and digs to clear 90 % on the learning curve; the estimator's "
+            "final mean squared error; and the mean z of episodes begun in the second half of "
+            f"training. {INTERVALS}",
             [_training(group) for group in trained],
         )
     yield from _plots(groups, trained)
@@ -164,10 +166,12 @@ def _depths(results: Sequence[Result], soil: str) -> str:
 
 
 def _training(group: Group) -> dict[str, str]:
-    worst = [
-        np.min([soil["removed_m3"] for soil in curve.values()], axis=0)
-        for curve in group.details("curve")
-    ]
+    def worst(score: str, pick: Callable[..., Any]) -> list[Any]:
+        """For each seed, the curve of whichever soil is worst at each snapshot."""
+        curves = group.details("curve")
+        return [pick([soil[score] for soil in curve.values()], axis=0) for curve in curves]
+
+    volumes, needed = worst("removed_m3", np.min), worst("digs_to_90", np.max)
     costs = [result.cost for result in group.results if result.cost]
     digs = max(each[-1] for each in group.details("snapshot_digs"))
     late = [
@@ -181,9 +185,11 @@ def _training(group: Group) -> dict[str, str]:
         "digs": f"{digs:,}",
         "CPU s": plus_minus([cost.cpu_s for cost in costs], 0),
         "wall s": plus_minus([cost.wall_s for cost in costs], 0),
-        "m³ halfway": plus_minus([curve[(len(curve) - 1) // 2] for curve in worst], 1),
-        "m³ at best": plus_minus([curve.max() for curve in worst], 1),
-        "m³ at end": plus_minus([curve[-1] for curve in worst], 1),
+        "m³ halfway": plus_minus([curve[(len(curve) - 1) // 2] for curve in volumes], 1),
+        "m³ at best": plus_minus([curve.max() for curve in volumes], 1),
+        "m³ at end": plus_minus([curve[-1] for curve in volumes], 1),
+        "to 90 % halfway": plus_minus([curve[(len(curve) - 1) // 2] for curve in needed], 0),
+        "to 90 % at end": plus_minus([curve[-1] for curve in needed], 0),
         "error of z": plus_minus([np.mean(e[-1]) for e in group.details("estimator_error")], 3),
         "z0": plus_minus([z[0] for z in late], 2),
         "z2": plus_minus([z[2] for z in late], 2),

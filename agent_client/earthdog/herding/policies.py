@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,11 +62,15 @@ class Scripted(BatchPolicy):
 NAMED: dict[str, Callable[[], BatchPolicy]] = {"scripted": Scripted, "idle": Idle}
 
 
-def load(folder: Path, *, device: str = "cpu", **_: Any) -> TrainedDog:
+def unfinished(run: Path) -> UserError:
+    resume = f"earthdog train herding --out {run} --resume"
+    return UserError(f"{run} has not finished training: go on with `{resume}`")
+
+
+def load(folder: Path, *, device: str = "cpu") -> TrainedDog:
     """The dog that did best in a run's last two hours. It is a small table, so needs no device."""
     if not (folder / POLICY).exists():
-        resume = f"earthdog train herding --out {folder} --resume"
-        raise UserError(f"{folder} has not finished training: go on with `{resume}`")
+        raise unfinished(folder)
     saved = Checkpoint.load(folder / POLICY)
     learners = make_learners(TrainConfig(schedule=saved.state["schedule"], trials=1))
     return learners.trained(saved.arrays["values"])

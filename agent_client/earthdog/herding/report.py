@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtri
 
 from earthdog.herding import figures
 from earthdog.herding.config import TrainConfig
@@ -16,7 +17,7 @@ from earthdog.herding.study import read_test as read_test
 from earthdog.herding.trials import FINAL_S, Trial
 from earthdog.herding.views import OPTIONS
 from earthdog.reports.exhibits import Exhibit, Plot, Table
-from earthdog.reports.groups import Group, plus_minus
+from earthdog.reports.groups import CONFIDENCE, Group, plus_minus
 from earthdog.studies.results import Result
 
 ORDER = (*BASELINES, "pretrained", *METHODS)
@@ -37,7 +38,8 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
     yield Table(
         "Table 2: captures an hour",
         "A dog that learns is judged by the last two hours of its training, and ± is a 90 % t "
-        "interval over its independent trials. The others are judged over test episodes.",
+        "interval over its independent trials. Its time in the cage is of all its training. The "
+        "others are judged over test episodes, with ± from the standard error.",
         rows + [_trained(label, found) for label, found in trials.items()],
     )
     if not trials:
@@ -63,11 +65,11 @@ def _tested(group: Group) -> Iterator[dict[str, str]]:
     result = group.results[0]
     for domain in result.scores:
         summary = summarise(result.rows(domain))
+        half = ndtri((1 + CONFIDENCE) / 2) * summary["standard_error"]
         yield {
-            "method": group.label
-            + ("" if list(result.scores) == ["default"] else f" (domain {domain})"),
+            "method": f"{group.label} (domain {domain})",
             "from": f"{summary['episodes']} episodes",
-            "mean": f"{summary['captures_per_hour']:.1f}",
+            "mean": f"{summary['captures_per_hour']:.1f}" + (f" ± {half:.1f}" if half else ""),
             **dict.fromkeys(("median", "least", "most"), "-"),
             "% of time in the cage": f"{100 * summary['in_cage_share']:.1f}",
         }

@@ -8,12 +8,16 @@ import pydantic
 
 import earthdog
 from earthdog.config import Config, Seed
+from earthdog.domains import resolve_domain
 from earthdog.herding.config import Schedule, TrainConfig
 from earthdog.studies.results import Result, as_columns
-from earthdog_api.errors import UserError, unknown
+from earthdog_api.errors import unknown
+from earthdog_api.tasks import find_task
 from earthdog_storage.run import read_config
 
-METHODS: tuple[str, ...] = get_args(Schedule)
+SCHEDULES: tuple[str, ...] = get_args(Schedule)
+METHODS = (*SCHEDULES, *(f"{schedule}@random" for schedule in SCHEDULES))
+"""SCHEDULE@DOMAIN is trained in that domain, and a schedule alone in `default`."""
 BASELINES = ("idle", "random", "scripted")
 SEEDS = (0,)
 """One is enough, since its trials are independent of each other."""
@@ -27,32 +31,34 @@ class Options(Config):
     sim_hours: Annotated[float, pydantic.Field(gt=0, le=1000)] = TrainConfig().sim_hours
     """Simulated hours for each dog."""
     episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 100
-    """Episodes for each baseline."""
+    """Episodes for each baseline in each of the domains default and random."""
     test_seed: Seed = 0
     """Chooses the baselines' episodes, as the seed of `eval` does."""
 
 
 def expand(name: str) -> list[str]:
-    if name.lower() not in METHODS + BASELINES:
-        raise unknown("schedule", name, METHODS)
-    return [name.lower()]
+    schedule, _, domain = name.partition("@")
+    if (schedule := schedule.lower()) not in SCHEDULES + BASELINES:
+        raise unknown("schedule", schedule, SCHEDULES)
+    if schedule in BASELINES or domain in ("", "default"):
+        return [schedule]
+    resolve_domain(find_task("herding"), domain)
+    return [f"{schedule}@{domain}"]
 
 
 def training(name: str, options: Options) -> dict[str, Any]:
     """The arguments of `earthdog.train`, but for the seed."""
-    return {"schedule": name, "trials": options.trials, "sim_hours": options.sim_hours}
+    schedule, _, domain = name.partition("@")
+    shared = options.model_dump(include=set(TrainConfig.model_fields))
+    return {"schedule": schedule, "domain": domain or "default", **shared}
 
 
 def measure(policy: str, options: Options, test: Path, server: str | None) -> Result:
     """As in the paper, a dog that learns is judged by the end of its training."""
     if policy not in BASELINES:
         return read_trials(Path(policy))
-    play: dict[str, Any] = {
-        "episodes": options.episodes,
-        "seed": options.test_seed,
-        "server": server,
-    }
-    earthdog.evaluate("herding", policy, out=test, domain="default", **play)
+    episodes, seed = options.episodes, options.test_seed
+    earthdog.evaluate("herding", policy, out=test, episodes=episodes, seed=seed, server=server)
     return read_test(test)
 
 
@@ -73,7 +79,7 @@ def read_trials(run: Path) -> Result:
 
     config = stored_options(run)
     if not (run / trials.TRIALS).exists():
-        raise UserError(f"{run} has not finished: go on with `earthdog train herding --resume`")
+        raise policies.unfinished(run)
     found = trials.read_trials(run)
     details: dict[str, Any] = {"trials": found}
     if (run / policies.POLICY).exists():

@@ -1,5 +1,6 @@
 """Results that differ in their seed alone, and intervals over those seeds."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -38,14 +39,12 @@ def group(results: Sequence[Result], order: Sequence[str]) -> list[Group]:
     groups = []
     for method in dict.fromkeys(result.method for result in results):
         own = [result for result in results if result.method == method]
-        found = _split(own, [_conditions(result) for result in own])
-        if any(
-            r.scores != same[0].scores
-            for seeds in found.values()
-            for same in seeds.values()
-            for r in same
-        ):
-            found = _split(own, [_conditions(result) | {"from": result.source} for result in own])
+        # A study's folder is tried before its files, so that its seeds stay together.
+        for origin in (lambda _: "", os.path.dirname, str):
+            found = _split(own, [_conditions(r) | {"from": origin(r.source)} for r in own])
+            repeats = [same for seeds in found.values() for same in seeds.values()]
+            if all(r.scores == same[0].scores for same in repeats for r in same):
+                break
         for difference, seeds in found.items():
             label = f"{method} ({difference})" if difference else method
             groups.append(
