@@ -1,6 +1,5 @@
 """A log's episodes in other tools' formats: CSV, Minari and TensorBoard."""
 
-import csv
 import re
 import tempfile
 import time
@@ -11,6 +10,7 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from earthdog.extras import require_extra
+from earthdog.spreadsheets import write_csv
 from earthdog_api.errors import UserError, unknown
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Filters, Log, open_log
@@ -61,40 +61,26 @@ def step_rows(episode: Episode) -> list[dict[str, Any]]:
 
 def _steps_csv(log: Log, episodes: Iterable[Episode], out: Path) -> None:
     def rows(episode: Episode) -> Iterator[dict[str, Any]]:
-        about = {"episode": episode.number, "domain": _inert(episode.label)}
+        about = {"episode": episode.number, "domain": episode.label}
         for row in step_rows(episode):
             yield about | row | {"outcome": episode.outcome if row["step"] == episode.steps else ""}
 
-    _write_csv((row for episode in episodes for row in rows(episode)), out)
+    write_csv((row for episode in episodes for row in rows(episode)), out)
 
 
 def _episodes_csv(log: Log, episodes: Iterable[Episode], out: Path) -> None:
     def row(episode: Episode) -> dict[str, Any]:
         return {
             "episode": episode.number,
-            "purpose": _inert(episode.purpose),
-            "domain": _inert(episode.label),
+            "purpose": episode.purpose,
+            "domain": episode.label,
             "seed": episode.spec.seed if episode.spec else None,
             "outcome": episode.outcome,
             **episode.figures,
             **{field.name: (episode.domain or {}).get(field.name) for field in log.task.parameters},
         }
 
-    _write_csv(map(row, episodes), out)
-
-
-def _write_csv(rows: Iterable[dict[str, Any]], out: Path) -> None:
-    with out.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file)
-        for count, row in enumerate(rows):
-            if not count:
-                writer.writerow(row)
-            writer.writerow(row.values())
-
-
-def _inert(text: str) -> str:
-    """Text that no spreadsheet takes for a formula."""
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r\n")) else text
+    write_csv(map(row, episodes), out)
 
 
 def _minari(log: Log, episodes: Iterable[Episode], out: Path) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import jinja2
 import matplotlib
 
-from earthdog.export import _inert, _write_csv
 from earthdog.plugins import task_part
 from earthdog.reports.exhibits import Exhibit, Plot, Table
 from earthdog.reports.groups import Group, group, in_words
 from earthdog.reports.sources import read_results
+from earthdog.spreadsheets import write_csv
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import find_task
 from earthdog_storage.run import PathLike, replacing
@@ -40,11 +40,7 @@ def report(
     if not sources:
         raise UserError("there is nothing to report on: give a study or a run")
     paths = [Path(source) for source in sources]
-    results = [
-        result.model_copy(update={"source": str(path)})
-        for path in paths
-        for result in read_results(path, episodes, server)
-    ]
+    results = [result for path in paths for result in read_results(path, episodes, server)]
     if len(tasks := sorted({result.task for result in results})) > 1:
         raise UserError(f"these are results of {' and '.join(tasks)}: report on one task at a time")
     part = task_part(find_task(tasks[0]), "report")
@@ -61,7 +57,7 @@ def report(
     _write(written["latex"], tables[0].latex().encode())
     _write(written["markdown"], "\n".join(table.markdown() for table in tables).encode())
     with replacing(written["csv"]) as partial:
-        _write_csv(_episode_rows(groups), partial)
+        write_csv(_episode_rows(groups), partial)
     for plot in exhibits:
         if figures and isinstance(plot, Plot):
             written[plot.name] = Path(figures, f"{tasks[0]}-{plot.name}.png")
@@ -86,8 +82,7 @@ def _page(task: str, groups: Sequence[Group], exhibits: Sequence[Exhibit]) -> st
 
 def _episode_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
     rows = [
-        {"method": _inert(each.label), "seed": result.seed, "domain": _inert(domain), "episode": n}
-        | row
+        {"method": each.label, "seed": result.seed, "domain": domain, "episode": n} | row
         for each in groups
         for result in each.results
         for domain in result.scores
