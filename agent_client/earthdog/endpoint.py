@@ -77,6 +77,7 @@ class Endpoint:
             ("grpc.dns_ares_query_timeout", CONNECT_S * 1000),
             ("grpc.use_local_subchannel_pool", 1),  # Or it would inherit a failed one's back-off.
             ("grpc.enable_retries", 0),
+            ("grpc.enable_channelz", 0),  # Counts that nobody reads, at a cost to each message.
             ("grpc.enable_http_proxy", int(not self.address.is_loopback)),
         ]
         target = f"dns:///{self.address}"

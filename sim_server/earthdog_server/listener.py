@@ -39,6 +39,7 @@ class Listener:
             options=[
                 *KEEPALIVE,
                 ("grpc.so_reuseport", 0),  # Or a second server would silently share the port.
+                ("grpc.enable_channelz", 0),
                 ("grpc.max_receive_message_length", LIMITS.request_bytes),
             ],
         )
