@@ -129,8 +129,25 @@ def test_pretrained_works_out_the_soil_from_the_digs_that_were_really_made(serve
     assert policy.estimate["cohesion_kpa"] > 80
     assert policy.estimate["collapse_probability"] < 0.3
     dig(policy, server, "soft-crumbly", 12, stray=stray)
-    assert policy.estimate["cohesion_kpa"] < 45
     assert policy.estimate["collapse_probability"] > 0.7
+
+
+def test_the_estimate_comes_from_the_ground_and_not_from_the_policys_own_choices(server, trained):
+    for policy in (earthdog.load_policy(trained), earthdog.load_policy("pretrained")):
+        cohesions = []
+        for cohesion_kpa in (10, 100):
+            dig(policy, server, {"cohesion_kpa": cohesion_kpa}, 35)
+            cohesions.append(policy.estimate["cohesion_kpa"])
+        assert cohesions[0] < 45 < 70 < cohesions[1]
+
+
+@pytest.mark.xfail(strict=True, reason="its estimator reads the cohesion from the digs it chose")
+def test_pretrained_works_out_the_cohesion_when_it_is_not_told(server):
+    policy, errors_kpa = earthdog.load_policy("pretrained"), []
+    for cohesion_kpa in (15, 35, 55, 75, 95):
+        dig(policy, server, {"cohesion_kpa": cohesion_kpa}, 20)
+        errors_kpa.append(abs(policy.estimate["cohesion_kpa"] - cohesion_kpa))
+    assert np.mean(errors_kpa) < 15
 
 
 def test_pretrained_bears_pixels_that_were_not_measured(server):
