@@ -4,7 +4,6 @@ A job works on its node's own disk. Its files come back closed, so no log is ope
 """
 
 import contextlib
-import importlib.util
 import logging
 import re
 import shutil
@@ -15,6 +14,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from earthdog.extras import require_extra
 from earthdog.studies.jobs import Job
 from earthdog.studies.local import OUTPUT, Outcomes, run_in_process
 from earthdog_api.errors import UserError
@@ -33,8 +33,7 @@ def joined(address: str) -> Iterator[None]:
     # Given "local", Ray would start a cluster of its own.
     if not (named := re.fullmatch(r"(?:ray://)?\[?([^\s/]+?)]?:(\d{1,5})", address)):
         raise UserError(f"{address!r} is not a Ray cluster's address: give its head's HOST:PORT")
-    if not importlib.util.find_spec("ray"):
-        raise UserError("ray is not installed: pip install 'earthdog[ray]'")
+    require_extra("ray", "ray")
     import ray
 
     try:
