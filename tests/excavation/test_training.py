@@ -141,7 +141,6 @@ def test_the_estimate_comes_from_the_ground_and_not_from_the_policys_own_choices
         assert cohesions[0] < 45 < 70 < cohesions[1]
 
 
-@pytest.mark.xfail(strict=True, reason="its estimator reads the cohesion from the digs it chose")
 def test_pretrained_works_out_the_cohesion_when_it_is_not_told(server):
     policy, errors_kpa = earthdog.load_policy("pretrained"), []
     for cohesion_kpa in (15, 35, 55, 75, 95):

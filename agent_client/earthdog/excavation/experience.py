@@ -64,6 +64,14 @@ class Experience:
             count, removed_m3 = int(self._ages[slot]), float(self._removed_m3[slot])
             self.finished.append(Finished(self._specs[slot].domain, count, removed_m3, cleared))
 
+    def episodes_so_far(self, slots: Slots, length: int) -> torch.Tensor:
+        """The evidence of each slot's latest digs, which is all zeros before its episode's first."""
+        ages = self._ages[slots]
+        digs = self.buffer.evidence(
+            (self.buffer.size - len(self._ages) + slots) * (ages > 0), length
+        )
+        return digs * digs.new_tensor(ages > 0)[:, None, None]
+
     def rebuild(self, episodes: Iterator[Episode], digs: int) -> None:
         """Adds a log's digs in the batches that they were made in, so to the same last bit."""
         playing: dict[int, Episode] = {}

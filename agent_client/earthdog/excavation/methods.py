@@ -23,6 +23,9 @@ class Method:
     """Whether the estimator's loss is eq. 11 rather than eq. 10."""
     estimator_window: int | None = 10_000
     """The estimator learns from this many of the newest digs, or with None from all."""
+    acts_on_estimate: bool = False
+    """Whether training digs by the estimated soil. If it digs by the true one, its actions give
+    that away, and an estimator learns to read them rather than the ground."""
     learning_rate: float = 2e-3
     overcut_cost: float = 0
     """What the learner is charged for each m3 from below the design, in m3 of reward."""
@@ -43,6 +46,7 @@ METHODS = {
         AdversarialSampler(),
         estimator=EpisodeEstimator,
         estimator_window=None,
+        acts_on_estimate=True,
         overcut_cost=1,
     ),
 }

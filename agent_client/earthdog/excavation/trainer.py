@@ -91,6 +91,10 @@ class Trainer(BatchPolicy):
             self.experience.start(slot, spec, observations[slot])
         rng, seen = self._rng(_ACT), self.experience
         sites, z = sites_of(seen.images[slots]).to(self.device), seen.z[slots].to(self.device)
+        if self.estimator and self.method.acts_on_estimate:
+            with torch.no_grad(), networks.seeded(int(self._rng(_TORCH).integers(2**63))):
+                digs = seen.episodes_so_far(slots, self.estimator.memory)
+                z = self.estimator.estimate(digs).clamp(-1, 1) * digs[:, -1, :1]
         best = self.learner.act(sites, z, ACTING_EFFORT, rng, explore=True)[0].cpu().numpy()
         epsilon = max(1 - self.digs / (EPSILON_DECAY_SHARE * self.config.steps), LEAST_EPSILON)
         return np.where(rng.random((len(slots), 1)) < epsilon, rng.uniform(-1, 1, best.shape), best)
