@@ -30,12 +30,43 @@ with _silenced(2):
 
 bullet: Any = pybullet
 
+# PyBullet never releases the lists that a mesh is given in (extractVertices in pybullet.c).
+# So that films do not leak, every mesh reuses these rows, and empties its other lists.
+_ROWS: list[list[float]] = []
+
 
 @functools.cache
 def client(purpose: str) -> int:
     """This process's physics client for one purpose. Each costs 29 MB, so episodes share them."""
     with _silenced(1):
         return int(bullet.connect(bullet.DIRECT))
+
+
+def add_mesh(
+    client: int,
+    points: NDArray[np.float64],
+    normals: NDArray[np.float64],
+    triangles: NDArray[np.intp],
+    colour: Sequence[float],
+) -> None:
+    """Adds a matt surface that is only seen, and collides with nothing."""
+    count = len(points)
+    _ROWS.extend([] for _ in range(2 * count - len(_ROWS)))
+    for row, values in zip(
+        _ROWS, zip(*np.vstack([points, normals]).T.tolist(), strict=True), strict=False
+    ):
+        row[:] = values
+    mesh = {
+        "vertices": _ROWS[:count],
+        "normals": _ROWS[count : 2 * count],
+        "indices": triangles.tolist(),
+    }
+    shape = bullet.createVisualShape(
+        bullet.GEOM_MESH, **mesh, rgbaColor=colour, specularColor=(0, 0, 0), physicsClientId=client
+    )
+    bullet.createMultiBody(baseVisualShapeIndex=shape, physicsClientId=client)
+    for kept in mesh.values():
+        kept.clear()
 
 
 def photograph(

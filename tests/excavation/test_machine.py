@@ -1,3 +1,4 @@
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -58,3 +59,13 @@ def test_frames_show_the_dig_in_motion(site):
     frames = one.simulator.render(0, 3, 96, 64)
     assert frames.shape == (3, 64, 96, 3)
     assert all(np.any(frames[n] != frames[n + 1]) for n in range(2))
+
+
+def test_filming_keeps_no_memory(site):
+    one = site()
+    one.dig((0.5, 0, 0.5))
+    one.simulator.render(0, 2, 32, 32)
+    before = sys.getallocatedblocks()
+    one.simulator.render(0, 4, 32, 32)
+    # A frame's mesh is over 100,000 Python objects.
+    assert sys.getallocatedblocks() - before < 5000

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from earthdog_api import workspace
 from earthdog_api.v1.excavation_pb2 import Machine
-from earthdog_server.bullet import bullet, client, photograph
+from earthdog_server.bullet import add_mesh, bullet, client, photograph
 from earthdog_server.excavation.arc import HALF_LENGTH, arc_of
 from earthdog_server.excavation.conditions import Conditions
 from earthdog_server.excavation.cutting import STATIONS, Ground, plan_stroke
@@ -83,13 +83,4 @@ def _add_ground(world: int, ground: Ground, scale: float) -> None:
         corners = index[cells[:-1, :-1], None] + [0, stride, 1, 1, stride, stride + 1]
         if corners.size:
             used, triangles = np.unique(corners.ravel(), return_inverse=True)
-            shape = bullet.createVisualShape(
-                bullet.GEOM_MESH,
-                vertices=points[used].tolist(),
-                normals=normals[used].tolist(),
-                indices=triangles.tolist(),
-                rgbaColor=colour,
-                specularColor=(0, 0, 0),
-                physicsClientId=world,
-            )
-            bullet.createMultiBody(baseVisualShapeIndex=shape, physicsClientId=world)
+            add_mesh(world, points[used], normals[used], triangles, colour)
