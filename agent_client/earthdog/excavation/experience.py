@@ -65,7 +65,7 @@ class Experience:
             self.finished.append(Finished(self._specs[slot].domain, count, removed_m3, cleared))
 
     def episodes_so_far(self, slots: Slots, length: int) -> torch.Tensor:
-        """The evidence of each slot's latest digs, which is all zeros before its episode's first."""
+        """The evidence of each slot's latest digs: all zeros before its episode's first."""
         ages = self._ages[slots]
         digs = self.buffer.evidence(
             (self.buffer.size - len(self._ages) + slots) * (ages > 0), length

@@ -12,6 +12,7 @@ from earthdog_api.workspace import ARC_MIDDLE, ARC_SPREAD, RADIUS_M, SECTOR, SWI
 BITE_M = 0.35
 """Of the bites from 0.2 to 0.55 m, the one with the fewest digs over the four test soils."""
 BELOW_DESIGN_M = 0.03
+_CELLS = np.array(SECTOR.nonzero())
 
 
 class Scripted(BatchPolicy):
@@ -23,10 +24,12 @@ class Scripted(BatchPolicy):
         self._scale = scale_of(settings)
 
     def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:
-        heights_m = np.nan_to_num(observations.reshape(-1, *SECTOR.shape)) / self._scale
-        patches = uniform_filter(np.maximum(heights_m, 0), (1, 9, 9))[:, SECTOR]
-        highest = patches.argmax(axis=1)
-        under_m = uniform_filter(heights_m, (1, 1, 9))[:, SECTOR][np.arange(len(slots)), highest]
+        images = observations.reshape(-1, *SECTOR.shape)
+        patches = uniform_filter(np.fmax(images / self._scale, 0), (1, 9, 9))
+        highest = patches[:, SECTOR].argmax(axis=1)
+        each, (rows, columns) = np.arange(len(slots)), _CELLS[:, highest]
+        lines_m = np.nan_to_num(images[each, rows]) / self._scale
+        under_m = uniform_filter(lines_m, (1, 9))[each, columns]
         depth_m = np.minimum(under_m + BELOW_DESIGN_M, BITE_M)
         arcs = np.column_stack([SWING_RAD[SECTOR][highest], RADIUS_M[SECTOR][highest], depth_m])
         return np.asarray(((arcs - ARC_MIDDLE) / ARC_SPREAD).clip(-1, 1))

@@ -14,7 +14,7 @@ class FitConfig(Config):
     critic: Path | None = None
     """A training run, whose critic gives each dig the paper's sensitivity weight."""
     updates: Annotated[int, pydantic.Field(ge=1, le=10_000_000)] = 4000
-    """How long to train. The weights that did best on unseen episodes are kept."""
+    """How long to train, at most. The weights that did best on unseen episodes are kept."""
     seed: Seed = 0
     """It fixes the split of the episodes, and the training."""
     shuffle_labels: bool = False

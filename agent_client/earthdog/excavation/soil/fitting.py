@@ -26,6 +26,8 @@ from earthdog_storage.run import PathLike, read_config, write_json
 SCORED_AFTER_DIGS = 10
 IDENTIFIED_R2 = 0.1
 BATCH, LEARNING_RATE, CHECK_EVERY = 128, 5e-3, 200
+OVERFITTED = 1.15
+"""Training stops once the loss on unseen episodes is this many times its least."""
 MOST_SCORED = 4096
 """Held-out episodes beyond this many would cost memory, and change no figure."""
 
@@ -121,6 +123,8 @@ def _descend(
                     if (checked := loss(held_out).item()) < least:
                         least, best = checked, copy.deepcopy(module.state_dict())
                 update(done, f"loss {checked:.3f}")
+                if checked > OVERFITTED * least:
+                    break
     module.load_state_dict(best)
 
 
