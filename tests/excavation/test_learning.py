@@ -8,7 +8,7 @@ from earthdog.domains import resolve_domain
 from earthdog.excavation import evidence
 from earthdog.excavation.buffer import Digs
 from earthdog.excavation.cem import Effort, Search
-from earthdog.excavation.estimators import ESTIMATORS, sensitivity_weights
+from earthdog.excavation.estimators import ESTIMATORS, assumed_soil, sensitivity_weights
 from earthdog.excavation.learner import Design
 from earthdog.excavation.samplers import AdversarialSampler, Progress
 from earthdog.excavation.snapshots import build_learner
@@ -105,6 +105,15 @@ def test_estimators_come_near_the_least_possible_error(name, error):
     assert (estimator.estimate(digs) - z)[:, 0].square().mean().sqrt().item() == pytest.approx(
         error, abs=0.04
     )
+
+
+def test_caution_assumes_harder_soil_and_leaves_the_estimate_alone():
+    estimator, digs = ESTIMATORS["episode"](), torch.rand(5, 8, evidence.FEATURES)
+    low, mean, _ = estimator.interval(digs)
+    estimate, assumed = assumed_soil(estimator, digs, 0.5)
+    assert torch.equal(estimate, mean) and torch.equal(assumed[:, 1:], mean[:, 1:])
+    assert torch.allclose(assumed[:, 0], (low + mean)[:, 0] / 2)
+    assert torch.equal(*assumed_soil(ESTIMATORS["transition"](), digs, 0.5))
 
 
 def test_sensitivity_is_the_gradient_of_q_in_z():

@@ -12,7 +12,7 @@ from earthdog.domains import describe
 from earthdog.excavation import evidence
 from earthdog.excavation.cem import Effort
 from earthdog.excavation.critic import SOIL_PARAMETERS
-from earthdog.excavation.estimators import Estimator
+from earthdog.excavation.estimators import Estimator, assumed_soil
 from earthdog.excavation.learner import Learner
 from earthdog.excavation.settings import scale_of
 from earthdog.excavation.views import images_of, sites_of
@@ -31,7 +31,9 @@ class _Memory:
     """What the policy remembers of one episode."""
 
     digs: torch.Tensor
+    estimate: torch.Tensor
     z: torch.Tensor
+    """The soil that it digs by."""
     told: bool = False
     last: tuple[torch.Tensor, torch.Tensor] | None = None
     """The image before the latest dig, and that dig."""
@@ -51,18 +53,20 @@ class Digger(BatchPolicy):
 
     def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
         nothing = torch.zeros(self.estimator.memory if self.estimator else 0, evidence.FEATURES)
+        middle = torch.zeros(SOIL_PARAMETERS)
         for slot in slots.tolist():
-            self._memories[slot] = _Memory(nothing, torch.zeros(SOIL_PARAMETERS))
+            self._memories[slot] = _Memory(nothing, middle, middle)
 
     def tell(self, slots: Slots, domains: Sequence[Domain]) -> None:
         for slot, domain in zip(slots.tolist(), domains, strict=True):
             memory = self._memories[slot]
-            memory.z, memory.told = torch.from_numpy(self._soil.to_z(domain)), True
+            memory.estimate = memory.z = torch.from_numpy(self._soil.to_z(domain))
+            memory.told = True
 
     @property
     def estimate(self) -> Domain:
         """The soil that it believes it is in, in physical units."""
-        return self._soil.from_z(self._memories[0].z.numpy())
+        return self._soil.from_z(self._memories[0].estimate.numpy())
 
     def reset(self) -> None:
         super().reset()
@@ -109,6 +113,6 @@ class Digger(BatchPolicy):
         newest = self._evidence(before, actions, images[list(lasts)])
         earlier = torch.stack([memories[row].digs[1:] for row in lasts])
         digs = torch.cat([earlier, newest[:, None]], dim=1)
-        estimates = self.estimator.estimate(digs.to(self._device)).clamp(-1, 1).cpu()
-        for row, own, z in zip(lasts, digs, estimates, strict=True):
-            memories[row].digs, memories[row].z = own, z
+        soils = assumed_soil(self.estimator, digs.to(self._device), self.learner.design.caution)
+        for row, own, estimate, z in zip(lasts, digs, *(each.cpu() for each in soils), strict=True):
+            memories[row].digs, memories[row].estimate, memories[row].z = own, estimate, z

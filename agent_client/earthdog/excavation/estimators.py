@@ -114,6 +114,20 @@ class EpisodeEstimator(nn.Module):
         return ((mean - z).square() + score).sum(dim=1)
 
 
+def assumed_soil(estimator: Estimator, digs: Tensor, caution: float) -> tuple[Tensor, Tensor]:
+    """The estimate of z, and the z to dig by.
+
+    Too deep a bite costs more than too shallow a one. So where the estimator gives an interval, the
+    cohesion to dig by is `caution` of the way from the estimate to the interval's hard end.
+    """
+    if not (caution and isinstance(estimator, EpisodeEstimator)):
+        estimate = estimator.estimate(digs).clamp(-1, 1)
+        return estimate, estimate
+    low, mean, _ = estimator.interval(digs)
+    assumed = torch.cat([mean[:, :1].lerp(low[:, :1], caution), mean[:, 1:]], dim=1)
+    return mean.clamp(-1, 1), assumed.clamp(-1, 1)
+
+
 ESTIMATORS: dict[str, type[Estimator]] = {
     "transition": TransitionEstimator,
     "gaussian": GaussianEstimator,

@@ -27,6 +27,8 @@ class Design:
     """Whether the networks are given z."""
     conservatism: float = 0
     """The weight of the regulariser against overestimation."""
+    caution: float = 0
+    """How far it assumes the soil to be harder than estimated: see `estimators.assumed_soil`."""
 
 
 class Learner(nn.Module, ABC):

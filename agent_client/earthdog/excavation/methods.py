@@ -42,7 +42,7 @@ METHODS = {
     "adversarial": _ADVERSARIAL,
     "adversarial-iw": replace(_ADVERSARIAL, sensitivity_weight=True),
     "spade": Method(
-        Design(split=True),
+        Design(split=True, caution=0.5),
         AdversarialSampler(),
         estimator=EpisodeEstimator,
         estimator_window=None,

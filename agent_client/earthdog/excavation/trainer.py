@@ -16,7 +16,7 @@ from earthdog.excavation import snapshots
 from earthdog.excavation.cem import Effort
 from earthdog.excavation.config import TrainConfig
 from earthdog.excavation.curriculum import Curriculum
-from earthdog.excavation.estimators import Estimator, sensitivity_weights
+from earthdog.excavation.estimators import Estimator, assumed_soil, sensitivity_weights
 from earthdog.excavation.experience import Experience
 from earthdog.excavation.methods import Method
 from earthdog.excavation.samplers import Progress
@@ -94,7 +94,8 @@ class Trainer(BatchPolicy):
         if self.estimator and self.method.acts_on_estimate:
             with torch.no_grad(), networks.seeded(int(self._rng(_TORCH).integers(2**63))):
                 digs = seen.episodes_so_far(slots, self.estimator.memory)
-                z = self.estimator.estimate(digs).clamp(-1, 1) * digs[:, -1, :1]
+                _, assumed = assumed_soil(self.estimator, digs, self.method.design.caution)
+                z = assumed * digs[:, -1, :1]
         best = self.learner.act(sites, z, ACTING_EFFORT, rng, explore=True)[0].cpu().numpy()
         epsilon = max(1 - self.digs / (EPSILON_DECAY_SHARE * self.config.steps), LEAST_EPSILON)
         return np.where(rng.random((len(slots), 1)) < epsilon, rng.uniform(-1, 1, best.shape), best)

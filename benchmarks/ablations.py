@@ -1,0 +1,16 @@
+"""`spade` with one part taken out, as methods for `earthdog study`."""
+
+from dataclasses import replace
+
+from earthdog.excavation.estimators import TransitionEstimator
+from earthdog.excavation.methods import METHODS
+from earthdog.excavation.samplers import UniformSampler
+
+SPADE = METHODS["spade"]
+
+one_head = replace(SPADE, design=replace(SPADE.design, split=False))
+no_caution = replace(SPADE, design=replace(SPADE.design, caution=0))
+free_overcut = replace(SPADE, overcut_cost=0)
+one_dig = replace(SPADE, estimator=TransitionEstimator)
+told_the_soil = replace(SPADE, acts_on_estimate=False)
+uniform = replace(SPADE, sampler=UniformSampler())
