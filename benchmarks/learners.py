@@ -5,6 +5,7 @@ trains in random soils through the service, 16 environments at a time, on one th
 """
 
 import argparse
+import copy
 import tempfile
 import time
 from collections import defaultdict
@@ -25,12 +26,28 @@ from earthdog.excavation.scores import TEST_SOILS
 from earthdog.policy import BatchPolicy
 from earthdog_api.episodes import Slots
 
-TUNED: dict[str, Any] = {"gamma": 0.8, "learning_rate": 1e-3, "batch_size": 128, "tau": 0.02}
+SHARED = {"buffer_size": 200_000, "learning_starts": 2000, "batch_size": 128, "tau": 0.02}
+SHARED |= {"gamma": 0.8, "learning_rate": 1e-3}
+TUNED: dict[type[OffPolicyAlgorithm], dict[str, Any]] = {
+    SAC: {
+        "gradient_steps": 4,
+        "target_entropy": -6,
+        "ent_coef": "auto_0.05",
+        "policy_kwargs": {"net_arch": [128, 128]},
+    },
+    TD3: {
+        "gradient_steps": 4,
+        "action_noise": NormalActionNoise(np.zeros(3), np.full(3, 0.1)),
+        "target_policy_noise": 0.05,
+        "policy_kwargs": {"net_arch": [128, 128]},
+    },
+}
+"""From eight settings of each, tried with seed 100 on other test episodes."""
 CHUNK_DIGS = 400
 
 
 def coarse(observations: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The sector in cells of 0.4 m, for an MLP. A CNN makes a tenth of the updates in the time."""
+    """The sector in cells of 0.4 m, for an MLP."""
     cells = observations[:, 0, 8:56].reshape(-1, 12, 4, 21, 4).mean(axis=(2, 4))
     return cells.reshape(len(cells), -1)
 
@@ -46,9 +63,8 @@ class Coarse(VecEnvWrapper):
     def step_wait(self) -> tuple[Any, ...]:
         observations, rewards, ended, infos = self.venv.step_wait()
         for slot in np.flatnonzero(ended):
-            infos[slot]["terminal_observation"] = coarse(infos[slot]["terminal_observation"][None])[
-                0
-            ]
+            last = infos[slot]["terminal_observation"]
+            infos[slot]["terminal_observation"] = coarse(last[None])[0]
         return coarse(observations), rewards, ended, infos
 
 
@@ -67,23 +83,10 @@ def worst_return(policy: Any) -> float:
 
 
 def train_peer(
-    kind: type[OffPolicyAlgorithm], seed: int, digs: int, limit_s: float, **options: Any
+    kind: type[OffPolicyAlgorithm], seed: int, digs: int, limit_s: float
 ) -> dict[str, float]:
-    noise = NormalActionNoise(np.zeros(3), np.full(3, 0.2)) if kind is TD3 else None
     envs, result, spent_s = Coarse(), {}, 0.0
-    fixed = {
-        "buffer_size": 200_000,
-        "learning_starts": 2000,
-        "gradient_steps": 2,
-        "action_noise": noise,
-    }
-    model = kind(
-        "MlpPolicy",
-        envs,
-        policy_kwargs={"net_arch": [256, 256]},
-        seed=seed,
-        **fixed | TUNED | options,
-    )
+    model = kind("MlpPolicy", envs, seed=seed, **SHARED, **copy.deepcopy(TUNED[kind]))
     while len(result) < 3:
         began = time.perf_counter()
         model.learn(CHUNK_DIGS, reset_num_timesteps=False)
