@@ -111,7 +111,8 @@ def test_caution_assumes_harder_soil_and_leaves_the_estimate_alone():
     estimator, digs = ESTIMATORS["episode"](), torch.rand(5, 8, evidence.FEATURES)
     low, mean, _ = estimator.interval(digs)
     estimate, assumed = assumed_soil(estimator, digs, 0.5)
-    assert torch.equal(estimate, mean) and torch.equal(assumed[:, 1:], mean[:, 1:])
+    assert torch.equal(estimate, mean)
+    assert torch.equal(assumed[:, 1:], mean[:, 1:])
     assert torch.allclose(assumed[:, 0], (low + mean)[:, 0] / 2)
     assert torch.equal(*assumed_soil(ESTIMATORS["transition"](), digs, 0.5))
 
