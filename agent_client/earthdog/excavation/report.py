@@ -50,7 +50,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
         "Digs to clear 90 %",
         "The median episode, where one that never gets there counts as the dig limit. In "
         f"parentheses is the share of episodes that get there. {INTERVALS}",
-        _scores(("digs_to_90", 0), ("reached_90", 2)),
+        _scores(("digs_to_90", 1), ("reached_90", 2)),
     )
     yield _by_soil(
         groups,
