@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from earthdog_api import fields
 from earthdog_api.episodes import Spec
 from earthdog_api.images import apply_change
 from earthdog_api.tables import Table
@@ -62,8 +63,13 @@ class Episode(Summary):
     @property
     def figures(self) -> dict[str, float]:
         """The episode in a few numbers, whatever its task."""
-        last = {f"last_{name}": float(column[-1]) for name, column in self.reported.items()}
-        return {"steps": self.steps, "return": self.total_reward, **last}
+        figures = {"steps": self.steps, "return": self.total_reward}
+        for name, column in self.reported.items():
+            if fields.options(self.task.states_type.DESCRIPTOR.fields_by_name[name]).per_step:
+                figures[f"total_{name}"] = float(column[1:].sum())
+            else:
+                figures[f"last_{name}"] = float(column[-1])
+        return figures
 
     @functools.cached_property
     def observations(self) -> NDArray[np.float32]:

@@ -97,6 +97,8 @@ def test_csv_holds_exact_numbers_and_inert_text(cli, tmp_path, server):
     assert [float(row["swing"]) for row in own] == episode.actions[:, 0].tolist()
     assert own[-1]["outcome"] == episode.outcome
     assert (episodes[1]["seed"], episodes[1]["cohesion_kpa"]) == (str(episode.spec.seed), "20.0")
+    assert float(episodes[1]["total_overcut_m3"]) == episode.states["overcut_m3"][1:].sum() > 0
+    assert float(episodes[1]["last_cleared"]) == episode.states["cleared"][-1]
     assert {row["domain"] for row in steps + episodes} == {"'=1+1"}
 
 

@@ -96,6 +96,7 @@ class Field(google.protobuf.message.Message):
     DESCENDING_FIELD_NUMBER: builtins.int
     OBSERVED_FIELD_NUMBER: builtins.int
     IMAGE_FIELD_NUMBER: builtins.int
+    PER_STEP_FIELD_NUMBER: builtins.int
     unit: builtins.str
     low: builtins.float
     """The server refuses actions, domains and settings outside [low, high]."""
@@ -104,6 +105,8 @@ class Field(google.protobuf.message.Message):
     """Whether the normalised parameter z is -1 at `high` rather than at `low`."""
     observed: builtins.bool
     """Whether a policy may see this column of the states."""
+    per_step: builtins.bool
+    """Whether this column of the states is of the last step alone, so that an episode's is its sum."""
     @property
     def levels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """For a discrete parameter, its only values, in rising order."""
@@ -122,9 +125,10 @@ class Field(google.protobuf.message.Message):
         descending: builtins.bool = ...,
         observed: builtins.bool = ...,
         image: global___Image | None = ...,
+        per_step: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_high", b"_high", "_low", b"_low", "high", b"high", "image", b"image", "low", b"low"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_high", b"_high", "_low", b"_low", "descending", b"descending", "high", b"high", "image", b"image", "levels", b"levels", "low", b"low", "observed", b"observed", "unit", b"unit"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_high", b"_high", "_low", b"_low", "descending", b"descending", "high", b"high", "image", b"image", "levels", b"levels", "low", b"low", "observed", b"observed", "per_step", b"per_step", "unit", b"unit"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_high", b"_high"]) -> typing.Literal["high"] | None: ...
     @typing.overload
