@@ -1,4 +1,4 @@
-"""Trains the paper's full method, then tests it with the soil hidden beside two baselines.
+"""Trains the paper's full method, then tests it with the soil hidden beside ours and two baselines.
 
 python examples/demo.py [--steps N]
 """
@@ -13,7 +13,7 @@ from earthdog.cli.output import print_table
 from earthdog.excavation.figures import sites
 
 METHOD, EPISODES, PICTURED_SOIL = "adversarial-iw", 5, "hard-crumbly"
-SHOWN = ("removed_m3", "cleared", "digs", "digs_to_90")
+SHOWN = ("removed_m3", "overcut_m3", "cleared", "digs", "digs_to_90")
 
 
 def main() -> None:
@@ -27,7 +27,9 @@ def main() -> None:
     )
     earthdog.train("excavation", out / "train", method=METHOD, **options)
 
-    policies = {"scripted": "scripted", METHOD: out / "train", "oracle": "oracle"}
+    policies = {METHOD: out / "train"} | {
+        name: name for name in ("pretrained", "scripted", "oracle")
+    }
     scores, pictures = {}, {}
     for name, policy in policies.items():
         test = earthdog.evaluate("excavation", policy, out=out / name, episodes=EPISODES)
@@ -43,7 +45,8 @@ def main() -> None:
         ]
     )
     sites(pictures).savefig(out / "site.png", dpi=120)
-    print(f"\n{EPISODES} episodes a soil. The agent: {out / 'train'}")
+    print(f"\n{EPISODES} episodes a soil. pretrained is our own method, spade, trained beforehand.")
+    print(f"The agent trained just now: {out / 'train'}")
     print(f"A {PICTURED_SOIL} site before and after: {out / 'site.png'}")
 
 

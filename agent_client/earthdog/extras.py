@@ -10,5 +10,5 @@ def require_extra(extra: str, *libraries: str) -> None:
         if not importlib.util.find_spec(library):
             raise UserError(
                 f"{library} is not installed: in earthdog's source folder, "
-                f'run pip install ".[{extra}]"'
+                f'run pip install -e ".[{extra}]"'
             )

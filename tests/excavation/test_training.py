@@ -37,7 +37,11 @@ def test_the_same_seed_gives_the_same_run_even_if_it_was_stopped(
     server, tmp_path, method, monkeypatch
 ):
     options = {"method": method, "steps": 555, "num_envs": 8, "batch_size": 16, "server": server}
-    assert earthdog.train("excavation", tmp_path / "whole", **options)["steps"] == 555
+    result = earthdog.train("excavation", tmp_path / "whole", **options)
+    assert (result["steps"], result["episodes"]) == (
+        555,
+        len(earthdog.open_log(tmp_path / "whole")),
+    )
 
     monkeypatch.setattr(training.TrainingRun, "checkpoint_due", property(stop_at_seven_tenths))
     with pytest.raises(KeyboardInterrupt):

@@ -169,4 +169,4 @@ def test_a_missing_extra_is_named(tmp_path):
     flags = "--design", "1", "--at", "0,0,0", "--out", "plan"
     command = [sys.executable, "-c", hidden, "plan", "survey.tif", *flags]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.stderr.endswith('pip install ".[site]"\n')
+    assert done.stderr.endswith('pip install -e ".[site]"\n')

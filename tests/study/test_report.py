@@ -160,7 +160,6 @@ def test_the_demo_prints_a_table_and_draws_the_site(cli, tmp_path):
     command = [sys.executable, demo, "--steps", "300"]
     done = subprocess.run(command, cwd=tmp_path, env=cli.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert (
-        len(re.findall(r"(?m)^ *[-a-z]+ +(scripted|adversarial-iw|oracle) +\d", done.stdout)) == 15
-    )
+    row = r"(?m)^ *[-a-z]+ +(adversarial-iw|pretrained|scripted|oracle) +\d"
+    assert len(re.findall(row, done.stdout)) == 20
     assert Image.open(tmp_path / done.stdout.split()[-1]).width > 1000

@@ -8,13 +8,15 @@ from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
 
 from earthdog.envs.vector import Info, TaskVectorEnv
+from earthdog.extras import require_extra
 from earthdog_api.errors import UserError
 
 try:
     from stable_baselines3.common.vec_env import VecEnv
     from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 except ModuleNotFoundError:
-    raise UserError("Stable-Baselines3 is missing: pip install stable-baselines3") from None
+    require_extra("sb3", "stable_baselines3")
+    raise
 
 
 class BatchedVecEnv(VecEnv):

@@ -25,6 +25,7 @@ FULL_BUCKET_SHARE = 0.8
 class Experience:
     def __init__(self, digs: int, slots: int, overcut_cost: float, device: torch.device) -> None:
         self.buffer = Buffer(digs, slots, device)
+        self.started = 0
         self.finished: list[Finished] = []
         self.images = torch.zeros(slots, *IMAGE_SHAPE)
         self.z = torch.zeros(slots, SOIL_PARAMETERS)
@@ -40,6 +41,7 @@ class Experience:
 
     def start(self, slot: int, spec: Spec, observation: NDArray[np.float32]) -> None:
         machine = workspace.machine_of(ExcavationSettings.FromString(spec.settings))
+        self.started += 1
         self._specs[slot], self._ages[slot], self._removed_m3[slot] = spec, 0, 0
         self._bucket_m3[slot] = FULL_BUCKET_SHARE * machine.bucket_capacity_m3
         self._scales[slot] = workspace.scale(machine)

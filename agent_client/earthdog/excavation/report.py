@@ -9,6 +9,7 @@ import numpy as np
 
 from earthdog.config import resolve_config
 from earthdog.excavation import figures
+from earthdog.excavation.config import DEFAULT_METHOD
 from earthdog.excavation.measures import read_test as read_test
 from earthdog.excavation.scores import DOMAINS, TEST_SOILS, summarise
 from earthdog.excavation.settings import Settings
@@ -41,8 +42,8 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
     yield _by_soil(
         groups,
         "Table II: volume and digs",
-        "Bank m³ removed in a test episode, with its digs in parentheses. scripted is a floor, and "
-        f"oracle, which greedily tries digs in the simulator, a ceiling. {INTERVALS}",
+        "Bank m³ removed in a test episode, with its digs in parentheses. scripted is a fixed "
+        f"rule, and oracle knows the soil and greedily tries digs in the simulator. {INTERVALS}",
         _scores(("removed_m3", 1), ("digs", 0)),
     )
     yield _by_soil(
@@ -87,7 +88,7 @@ def _plots(groups: Sequence[Group], trained: Sequence[Group]) -> Iterator[Plot]:
     before_m = np.divide(site["before_cm"], 100)
     after_m = {
         f"After {group.label}": np.divide(own["after_cm"], 100)
-        for group in (featured, *bounds)
+        for group in (featured, *(g for g in general if g.method == DEFAULT_METHOD), *bounds)
         if (own := group.details("site")[0]) | {"after_cm": site["after_cm"]} == site
     }
     yield Plot(

@@ -44,13 +44,10 @@ def train(
             if (started := run.restored.state["parts"]) != own:
                 raise UserError(f"{out} was started with {started}: resume it with the same ones")
             trainer.restore(run.restored, run.history())
-        console.print(f"training {config.method} for {config.steps:,} digs")
+        going_on = f", from dig {trainer.digs:,}" if run.restored else ""
+        console.print(f"training {config.method} for {config.steps:,} digs{going_on}")
         _loop(trainer, run, own)
-    return {
-        "method": config.method,
-        "steps": trainer.digs,
-        "episodes": len(trainer.experience.finished),
-    }
+    return {"method": config.method, "steps": trainer.digs, "episodes": trainer.experience.started}
 
 
 def _loop(trainer: Trainer, run: TrainingRun, parts: dict[str, str]) -> None:
