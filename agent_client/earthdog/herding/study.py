@@ -30,8 +30,8 @@ class Options(Config):
     """Independent dogs for each schedule and seed."""
     sim_hours: Annotated[float, pydantic.Field(gt=0, le=1000)] = TrainConfig().sim_hours
     """Simulated hours for each dog."""
-    episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 100
-    """Episodes for each baseline in each of the domains default and random."""
+    episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 1000
+    """Episodes for each baseline in each domain. A good dog's rate turns on its rare failures."""
     test_seed: Seed = 0
     """Chooses the baselines' episodes, as the seed of `eval` does."""
 
