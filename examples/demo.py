@@ -13,6 +13,7 @@ from earthdog.cli.output import print_table
 from earthdog.excavation.figures import sites
 
 METHOD, EPISODES, PICTURED_SOIL = "adversarial-iw", 5, "hard-crumbly"
+OTHERS = ("pretrained", "scripted", "oracle")
 SHOWN = ("removed_m3", "overcut_m3", "cleared", "digs", "digs_to_90")
 
 
@@ -27,9 +28,7 @@ def main() -> None:
     )
     earthdog.train("excavation", out / "train", method=METHOD, **options)
 
-    policies = {METHOD: out / "train"} | {
-        name: name for name in ("pretrained", "scripted", "oracle")
-    }
+    policies = {METHOD: out / "train"} | {name: name for name in OTHERS}
     scores, pictures = {}, {}
     for name, policy in policies.items():
         test = earthdog.evaluate("excavation", policy, out=out / name, episodes=EPISODES)

@@ -52,9 +52,9 @@ def add_mesh(
     """Adds a matt surface that is only seen, and collides with nothing."""
     count = len(points)
     _ROWS.extend([] for _ in range(2 * count - len(_ROWS)))
-    for row, values in zip(
-        _ROWS, zip(*np.vstack([points, normals]).T.tolist(), strict=True), strict=False
-    ):
+    # By columns: a new list for each vector makes a frame 70 % slower.
+    vectors = zip(*np.vstack([points, normals]).T.tolist(), strict=True)
+    for row, values in zip(_ROWS, vectors, strict=False):
         row[:] = values
     mesh = {
         "vertices": _ROWS[:count],
