@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from earthdog.features import Features as Features
     from earthdog.options.domains import describe as describe
     from earthdog.policy import Policy as Policy
+    from earthdog.replay import with_states as with_states
     from earthdog.reports.writer import report as report
     from earthdog.studies.runner import study as study
     from earthdog.survey.formats.reading import read_surface as read_surface

@@ -1,15 +1,16 @@
-"""Re-simulating logged episodes: to audit them, to try other domains, and to resume."""
+"""Re-simulating logged episodes: to audit, restore or resume them, and to try other domains."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog.connection import connect
+from earthdog.connection import Connection, connect, reach
 from earthdog.options.domains import DomainLike, DomainRange, resolve_domain
 from earthdog.output.progress import progress_bar
 from earthdog.playing.environments import Environments, Steps
@@ -19,11 +20,14 @@ from earthdog_api.actions import ActionLike, stack_actions
 from earthdog_api.episodes import Outcomes, Slots, Spec
 from earthdog_api.errors import UserError
 from earthdog_api.observations import Observation
+from earthdog_storage.compact import StateHashes
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log, open_log
 from earthdog_storage.run import PathLike
 
 NUM_ENVS = 64
+RESTORED_EPISODES, RESTORED_STEPS = 256, 20_000
+"""`with_states` simulates a batch once it has so many of either, which bounds its memory."""
 MISMATCHES_LISTED = 20
 
 
@@ -46,6 +50,26 @@ class Comparison(TypedDict):
     damage: list[str]
 
 
+def with_states(
+    episodes: Iterable[Episode], server: str | Connection | None = None
+) -> Iterator[Episode]:
+    """The same episodes in the same order, each with its states and observations.
+
+    Compact ones are simulated again, and refused unless that gives what the log has the hashes of.
+    Only they need a server.
+    """
+    with contextlib.ExitStack() as stack:
+        connection = None
+        for batch in _compact_batches(episodes):
+            if not batch[0].compact:
+                yield from batch
+                continue
+            connection = connection or stack.enter_context(reach(server))
+            with connection.open(batch[0].task, len(batch)) as stream:
+                restored = _restore(Environments(stream), batch)
+            yield from restored
+
+
 def verify_replay(
     run: PathLike, episode: int | None = None, num_envs: int = NUM_ENVS, server: str | None = None
 ) -> Audit:
@@ -61,19 +85,12 @@ def verify_replay(
                     mismatches += 1
                     where.append(f"episode {logged.number}: {difference}")
                     del where[MISMATCHES_LISTED:]
-    now = environments.stream.versions
     return {
         "episodes": episodes,
         "steps": steps,
         "mismatches": mismatches,
         "where": where,
-        "other_versions": sorted(
-            {
-                f"{name} was {version}, and is {now.get(name)}"
-                for versions in log.versions()
-                for name, version in versions.items() - now.items()
-            }
-        ),
+        "other_versions": _changes(log.versions(), environments.stream.versions),
         "damage": log.damage,
     }
 
@@ -97,6 +114,7 @@ def compare_domains(
         environments = Environments(connection.open(log.task, num_envs))
         for batch in _batches(chosen, num_envs, len(log)):
             episodes += len(batch)
+            batch[:] = with_states(batch, connection)
             tried = [batch, *(resimulate(environments, batch, other) for other in others)]
             for total, results in zip(sums.values(), tried, strict=True):
                 for logged, again in zip(batch, results, strict=True):
@@ -158,16 +176,18 @@ def play(environments: Environments, slots: Slots, episodes: Sequence[Episode]) 
 
 def first_difference(logged: Episode, again: Episode) -> str | None:
     """Where two episodes first differ in any bit. Step 0 is the reset."""
-    pairs = {name: (column, again.states[name], 0) for name, column in logged.states.items()}
-    pairs["the reward"] = logged.rewards, again.rewards, 1
-    found = []
+    pairs, found = {"the reward": (logged.rewards, again.rewards, 1)}, []
+    if not isinstance(logged.kept, StateHashes):
+        pairs |= {name: (column, again.states[name], 0) for name, column in logged.kept.items()}
+    elif span := logged.kept.first_changed(again.states):
+        found.append((span[-1], "a state", " or before" if len(span) > 1 else ""))
     for name, (was, now, first_step) in pairs.items():
         common = min(len(was), len(now))
         rows = np.flatnonzero(_bits(was[:common]) != _bits(now[:common]))
-        found += [(int(row) + first_step, name) for row in rows[:1]]
+        found += [(int(row) + first_step, name, "") for row in rows[:1]]
     if any(getattr(logged, a) != getattr(again, a) for a in ("steps", "terminated", "truncated")):
-        found.append((again.steps, "the ending"))
-    return "{1} differs at step {0}".format(*min(found)) if found else None
+        found.append((again.steps, "the ending", ""))
+    return "{1} differs at step {0}{2}".format(*min(found)) if found else None
 
 
 class _Playback(BatchPolicy):
@@ -176,6 +196,43 @@ class _Playback(BatchPolicy):
 
     def act_batch(self, slots: Slots, observations: Observation) -> ActionLike:
         return stack_actions([next(self._actions[slot]) for slot in slots.tolist()])
+
+
+def _compact_batches(episodes: Iterable[Episode]) -> Iterator[list[Episode]]:
+    """Compact episodes that follow each other come together, and any other comes alone."""
+    batch: list[Episode] = []
+    steps = 0
+    for episode in episodes:
+        if batch and not (episode.compact and episode.task is batch[0].task):
+            yield batch
+            batch, steps = [], 0
+        batch.append(episode)
+        steps += episode.steps
+        if not episode.compact or len(batch) == RESTORED_EPISODES or steps >= RESTORED_STEPS:
+            yield batch
+            batch, steps = [], 0
+    if batch:
+        yield batch
+
+
+def _restore(environments: Environments, episodes: Sequence[Episode]) -> list[Episode]:
+    restored = []
+    for logged, again in zip(episodes, resimulate(environments, episodes), strict=True):
+        if difference := first_difference(logged, again):
+            assert isinstance(logged.kept, StateHashes)
+            changes = "; ".join(_changes(logged.kept.versions, environments.stream.versions))
+            cause = changes or "no version that the log records has changed"
+            raise UserError(
+                f"cannot restore the states of episode {logged.number}, as {difference} ({cause}): "
+                "use a server with the platform and versions that wrote the log"
+            )
+        restored.append(dataclasses.replace(logged, kept=again.states))
+    return restored
+
+
+def _changes(logged: Iterable[Mapping[str, str]], now: Mapping[str, str]) -> list[str]:
+    changed = {pair for versions in logged for pair in versions.items() - now.items()}
+    return [f"{name} was {version}, and is {now.get(name)}" for name, version in sorted(changed)]
 
 
 def _resimulate(
@@ -202,7 +259,7 @@ def _with_outcomes(episode: Episode, outcomes: Outcomes) -> Episode:
         total_reward=math.fsum(rewards),
         actions=episode.actions[: len(rewards)],
         rewards=rewards,
-        states=outcomes.states,
+        kept=outcomes.states,
     )
 
 

@@ -109,7 +109,7 @@ def stack_actions(actions: Sequence[Any]) -> ActionLike:
     if all(isinstance(action, Mapping) for action in actions):
         names = dict.fromkeys(name for action in actions for name in action)
         return {n: np.array([np.ravel(a.get(n, 0)) for a in actions]) for n in names}
-    if np.ndim(actions[0]) == 2:
+    if np.ndim(actions[0]) == 2 and len(set(map(len, actions))) > 1:
         most = max(map(len, actions))
         return np.array([np.pad(action, ((0, most - len(action)), (0, 0))) for action in actions])
     return np.array(actions)

@@ -91,12 +91,12 @@ class Outcomes:
             tables.concatenate([part.states for part in parts]),
         )
 
-    def to_proto(self, task: Task) -> episode_pb2.Outcomes:
+    def to_proto(self, task: Task, with_states: bool = True) -> episode_pb2.Outcomes:
         return episode_pb2.Outcomes(
             rewards=self.rewards.tolist(),
             terminated=self.terminated.tolist(),
             truncated=self.truncated.tolist(),
-            states=tables.pack_table(task.states_type, self.states),
+            states=tables.pack_table(task.states_type, self.states) if with_states else None,
         )
 
     @classmethod

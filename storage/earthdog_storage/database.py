@@ -15,12 +15,14 @@ from earthdog_api.tasks import Task
 from earthdog_api.v1 import events_pb2
 from earthdog_storage.rows import Entry, Head, Row, digest, next_row
 
-FORMAT = 1
+FORMAT = 2
+PLAIN_FORMAT = 1
+"""That of a file with no compact episode, which every release can read."""
 APPLICATION_ID = int.from_bytes(b"EDOG")
 INSERT = "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)"
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
+PRAGMA user_version = {PLAIN_FORMAT};
 CREATE TABLE head (
     position INTEGER NOT NULL,
     hash BLOB NOT NULL,
@@ -75,13 +77,15 @@ def create(path: Path, task: Task) -> None:
 class Appender:
     """The one connection that writes a file. Threads take turns to use it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, compact: bool) -> None:
         self._connection = sqlite3.connect(path, LOCK_WAIT_S, check_same_thread=False)
         # Entering and leaving WAL mode rewrites the header. By way of OFF that is one write, where
         # a rollback journal could be left by a kill, and read-only readers cannot clear one.
         if self._connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
             self._connection.executescript("PRAGMA journal_mode = OFF; PRAGMA journal_mode = WAL")
         self._connection.execute("PRAGMA synchronous = FULL")
+        if compact:
+            self._connection.execute(f"PRAGMA user_version = {FORMAT}")
         self.head = read_head(self._connection)
 
     def append(self, entries: Iterable[Entry], episodes: int) -> None:

@@ -13,6 +13,7 @@ from earthdog_api.episodes import Spec
 from earthdog_api.tables import Table
 from earthdog_api.tasks import Task
 from earthdog_api.v1 import events_pb2 as pb
+from earthdog_storage.compact import StateHashes
 from earthdog_storage.episodes import Episode, Outcome, Summary
 from earthdog_storage.rows import Kind, Row
 
@@ -37,14 +38,20 @@ def decode_summary(
 
 
 def decode_episode(
-    task: Task, number: int, rows: Sequence[Row], blobs: Mapping[bytes, bytes]
+    task: Task,
+    number: int,
+    rows: Sequence[Row],
+    blobs: Mapping[bytes, bytes],
+    versions: Sequence[Mapping[str, str]],
 ) -> Episode:
     started, parts, ended = _events(rows)
     rewards: list[float] = []
+    spans = [(range(1), started.states_hash)]
     for part in parts:
         if part.first_step != len(rewards):
             raise BrokenEpisode
         rewards += part.outcomes.rewards
+        spans.append((range(part.first_step + 1, len(rewards) + 1), part.states_hash))
     if not ended.ending:
         if parts and (parts[-1].outcomes.terminated[-1] or parts[-1].outcomes.truncated[-1]):
             raise BrokenEpisode
@@ -52,12 +59,15 @@ def decode_episode(
     if ended.steps != len(rewards):
         raise BrokenEpisode
     actions = [part.actions for part in parts]
+    states = [started.states, *(part.outcomes.states for part in parts)]
     return Episode(
         **_summary_fields(task, number, started, ended, blobs),
         task=task,
         actions=task.actions.array(_table(task.actions_type, actions) if parts else {}),
         rewards=np.array(rewards, np.float64),
-        states=_table(task.states_type, [started.states, *(p.outcomes.states for p in parts)]),
+        kept=StateHashes(spans, versions)
+        if started.states_hash
+        else _table(task.states_type, states),
     )
 
 

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from earthdog_api import fields
 from earthdog_api.episodes import Spec
+from earthdog_api.errors import UserError
 from earthdog_api.observations import Observation, episode_observations
 from earthdog_api.tables import Table
 from earthdog_api.tasks import Domain, Task
+from earthdog_storage.compact import StateHashes
 
 Outcome = Literal["terminated", "truncated", "interrupted", "open"]
 Purpose = Literal["train", "eval", "collect", "plan", "record"]
@@ -52,7 +54,22 @@ class Episode(Summary):
     task: Task = field(repr=False)
     actions: NDArray[Any] = field(repr=False)
     rewards: NDArray[np.float64] = field(repr=False)
-    states: Table = field(repr=False)
+    kept: Table | StateHashes = field(repr=False)
+    """What it has of its states."""
+
+    @property
+    def compact(self) -> bool:
+        """Whether it has only hashes of its states, until `earthdog.with_states` restores them."""
+        return isinstance(self.kept, StateHashes)
+
+    @property
+    def states(self) -> Table:
+        if isinstance(self.kept, StateHashes):
+            raise UserError(
+                f"episode {self.number} was logged without its states: "
+                "`earthdog.with_states(episodes)` simulates them again"
+            )
+        return self.kept
 
     @property
     def reported(self) -> Table:

@@ -65,6 +65,10 @@ class LogFile:
         stored = (row.event().blob_stored.data for row in self.of_kind(Kind.BLOB_STORED))
         return {settings_hash(data): data for data in stored}
 
+    @functools.cached_property
+    def versions(self) -> list[dict[str, str]]:
+        return [dict(r.event().writer_opened.versions) for r in self.of_kind(Kind.WRITER_OPENED)]
+
     def of_kind(self, kind: Kind) -> Iterator[Row]:
         """The whole rows of a kind that belongs to no episode."""
         after, where = 0, f"episode = ? AND kind = ? AND position > ? ORDER BY 1 LIMIT {PAGE_ROWS}"

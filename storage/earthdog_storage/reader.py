@@ -118,8 +118,7 @@ class Log:
 
     def versions(self) -> list[dict[str, str]]:
         """The simulator's platform and libraries, each time that a writer was opened."""
-        opened = (row for file in self.files for row in file.of_kind(Kind.WRITER_OPENED))
-        return [dict(row.event().writer_opened.versions) for row in opened]
+        return [dict(versions) for file in self.files for versions in file.versions]
 
     def _read(self, start: int, stop: int, steps: bool) -> Iterator[Summary]:
         offset = 0
@@ -145,7 +144,7 @@ class Log:
             return decode_summary(self.task, number, rows, file.blobs)
         if not steps:
             rows = file.of_episodes(range(own, own + 1), steps=True)[own]
-        return decode_episode(self.task, number, rows, file.blobs)
+        return decode_episode(self.task, number, rows, file.blobs, file.versions)
 
     def _report(self, problem: str) -> None:
         if problem not in self.damage:

@@ -40,6 +40,7 @@ class LogWriter:
     waits on a caller who has gone quiet, and Ctrl-C cannot land inside a commit.
 
     With `resume` it goes on with an older file instead, and with the episodes that were open.
+    With `compact`, the simulated episodes that it starts keep only hashes of their states.
     """
 
     def __init__(
@@ -50,9 +51,10 @@ class LogWriter:
         config: Mapping[str, Any],
         versions: Mapping[str, str],
         resume: ResumePoint | None = None,
+        compact: bool = False,
     ) -> None:
         self.path = resume.path if resume else new_log_file(run, purpose).absolute()
-        self._encoder = Encoder(task, purpose)
+        self._encoder = Encoder(task, purpose, compact)
         self._queue: collections.deque[Callable[[], None]] = collections.deque()
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._failure: BaseException | None = None
@@ -64,7 +66,7 @@ class LogWriter:
                 with writing(self.path) as partial:
                     database.create(partial, task)
                 list_log_file(self.path)
-            self._file = database.Appender(self.path)
+            self._file = database.Appender(self.path, compact)
         opened = pb.WriterOpened(
             task=task.id,
             purpose=purpose,
@@ -78,7 +80,7 @@ class LogWriter:
             self._encoder.episodes = resume.head.episodes
             for episode in resume.open_episodes:
                 number = episode.number - resume.first_episode
-                self._encoder.adopt(episode.slot, number, episode.rewards.tolist())
+                self._encoder.adopt(episode.slot, number, episode.rewards.tolist(), episode.compact)
         self.sync()
         threading.Thread(target=self._keep_committing, name="log", daemon=True).start()
         self._forget_exit = close_at_exit(self.close)

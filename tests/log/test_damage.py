@@ -99,7 +99,7 @@ def test_a_copy_without_its_wal_file_is_never_sealed(record, tmp_path):
 
 
 def test_a_newer_format_and_a_folder_that_is_no_run_get_one_line(copy, edit, cli, tmp_path):
-    edit(copy, "PRAGMA user_version = 2")
+    edit(copy, "PRAGMA user_version = 3")
     assert "upgrade earthdog" in cli.refusal("log", "list", copy)
     assert "is not a run" in cli.refusal("log", "verify", tmp_path)
     for text in ("", "[]", '{"model": "another tool"}'):

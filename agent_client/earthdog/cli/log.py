@@ -13,10 +13,11 @@ from typing import Annotated, Any, cast
 import cyclopts
 from cyclopts import Parameter, validators
 
-from earthdog.cli.flags import Flatten, Json
+from earthdog.cli.flags import Flatten, Json, Server
 from earthdog.cli.output import print_json, print_result, print_table
 from earthdog.commands.export import Format, export_log, follow_on_tensorboard, step_rows
 from earthdog.options.domains import resolve_domain
+from earthdog.replay import with_states
 from earthdog_api.errors import UserError
 from earthdog_storage.episodes import Outcome, Purpose, Summary
 from earthdog_storage.follow import follow_log
@@ -100,7 +101,9 @@ def list_episodes(
 
 @app.command
 @own_damage_report()
-def show(run: Run, /, *, episode: int | None = None, json: Json = False) -> int:
+def show(
+    run: Run, /, *, episode: int | None = None, server: Server = None, json: Json = False
+) -> int:
     """Show what a run is, or one episode step by step.
 
     Parameters
@@ -114,7 +117,7 @@ def show(run: Run, /, *, episode: int | None = None, json: Json = False) -> int:
         about = {"task": log.task.id, "episodes": len(log), "writers": len(log.files)}
         groups: dict[str, Any] = {"config": log.config, "versions": versions}
     else:
-        shown = log.episode(episode)
+        [shown] = with_states([log.episode(episode)], server)
         about = _row(shown) | {"seed": shown.spec.seed if shown.spec else None}
         groups, steps = {"parameters": shown.domain or {}}, step_rows(shown)
     if json:
@@ -164,6 +167,7 @@ def export(
     follow: bool = False,
     wait: Count = 60,
     only: Only = ALL,
+    server: Server = None,
     json: Json = False,
 ) -> int:
     """Write episodes in another format.
@@ -183,9 +187,9 @@ def export(
         raise UserError("only TensorBoard can follow a run: add --format tensorboard")
     log = open_log(run)
     if follow:
-        print_result(follow_on_tensorboard(run, out, wait, **only.filters(log)), json)
+        print_result(follow_on_tensorboard(run, out, wait, server, **only.filters(log)), json)
     else:
-        print_result(export_log(log, out, format, **only.filters(log)), json)
+        print_result(export_log(log, out, format, server, **only.filters(log)), json)
     return report_damage(log.damage)
 
 

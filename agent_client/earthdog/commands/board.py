@@ -1,10 +1,11 @@
 """Writing a folder that TensorBoard reads, and can watch as it grows."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from earthdog.replay import with_states
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Metrics
 
@@ -18,14 +19,25 @@ def start(folder: Path) -> None:
         _write(file, wall_time=time.time(), file_version="brain.Event:2")
 
 
-def append(folder: Path, happenings: Iterable[Episode | Metrics]) -> tuple[int, int]:
-    """Each is in the file as soon as it has come. Returns the counts of episodes and steps."""
-    episodes = steps = 0
-    with (folder / FILE).open("ab") as file:
+def append(
+    folder: Path, happenings: Iterable[Episode | Metrics], server: str | None = None
+) -> tuple[int, int]:
+    """Returns the counts of episodes and steps.
+
+    Each is in the file as soon as it has come, but for compact episodes, which wait for a batch.
+    """
+
+    def past_the_metrics() -> Iterator[Episode]:
         for each in happenings:
             if isinstance(each, Metrics):
                 _write_scalars(file, each)
-            elif each.steps:
+            else:
+                yield each
+
+    episodes = steps = 0
+    with (folder / FILE).open("ab") as file:
+        for each in with_states(past_the_metrics(), server):
+            if each.steps:
                 episodes, steps = episodes + 1, steps + each.steps
                 if each.terminated or each.truncated:
                     figures = {f"episode/{name}": value for name, value in each.figures.items()}

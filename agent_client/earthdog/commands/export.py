@@ -12,6 +12,7 @@ import numpy as np
 from earthdog.commands import board
 from earthdog.options.extras import require_extra
 from earthdog.output.spreadsheets import write_csv
+from earthdog.replay import with_states
 from earthdog_api.errors import UserError, unknown
 from earthdog_storage.episodes import Episode
 from earthdog_storage.follow import follow_run
@@ -38,7 +39,11 @@ class _Source:
 
 
 def export_log(
-    run: PathLike | Log, out: PathLike, format: Format = "csv", **filters: Unpack[Filters]
+    run: PathLike | Log,
+    out: PathLike,
+    format: Format = "csv",
+    server: str | None = None,
+    **filters: Unpack[Filters],
 ) -> Export:
     """Writes a new file (CSV) or folder, which appears only once it is complete."""
     log, out = run if isinstance(run, Log) else open_log(run), Path(out)
@@ -49,7 +54,7 @@ def export_log(
     result = Export(out=str(out), episodes=0, steps=0)
 
     def counted() -> Iterator[Episode]:
-        for episode in log.episodes(**filters):
+        for episode in with_states(log.episodes(**filters), server):
             if episode.steps:
                 result["episodes"] += 1
                 result["steps"] += episode.steps
@@ -63,14 +68,18 @@ def export_log(
 
 
 def follow_on_tensorboard(
-    run: PathLike, out: PathLike, patience_s: float = 60, **filters: Unpack[Filters]
+    run: PathLike,
+    out: PathLike,
+    patience_s: float = 60,
+    server: str | None = None,
+    **filters: Unpack[Filters],
 ) -> Export:
     """Exports a run for TensorBoard to a new folder, and adds to that until the run stops."""
     require_extra("tensorboard", "tensorboard")
     Filter(open_log(run), **filters)  # So that a mistake leaves no folder behind.
     with writing(Path(out)) as partial:
         board.start(partial)
-    episodes, steps = board.append(Path(out), follow_run(run, patience_s, **filters))
+    episodes, steps = board.append(Path(out), follow_run(run, patience_s, **filters), server)
     return Export(out=str(out), episodes=episodes, steps=steps)
 
 

@@ -46,6 +46,8 @@ FLOCK = Kit(
         held_out="stubborn_share",
     ),
     learning=Learning(
-        {"steps": 1_000_000, "num_envs": 256}, _features, draw_settings=_draw_settings
+        {"steps": 1_000_000, "num_envs": 256, "compact_log": True},
+        _features,
+        draw_settings=_draw_settings,
     ),
 )

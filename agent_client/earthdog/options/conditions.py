@@ -17,8 +17,8 @@ from earthdog_api.tasks import Task
 
 Conditions = Mapping[str, Any]
 
-HOW_IT_RUNS = frozenset({"workers", "device"})
-"""Options that say where the work is done, and so may change on the way."""
+HOW_IT_RUNS = frozenset({"workers", "device", "compact_log"})
+"""Options that have no bearing on a result, and so may change on the way."""
 
 
 def pinned(task: Task, config: C) -> C:

@@ -84,7 +84,8 @@ class StepCourse(Course):
         check_state(learner)
 
     def train(self) -> Trained:
-        with open_training(self._order, self.config.num_envs, logs=self._logs) as run:
+        slots, compact = self.config.num_envs, self.config.compact_log
+        with open_training(self._order, slots, logs=self._logs, compact=compact) as run:
             going_on = ", from its checkpoint" if run.restored else ""
             console.print(f"training {self.config.method} for {self.total:,} steps{going_on}")
             fit(self._learner, self, run)
@@ -171,7 +172,8 @@ class StepCourse(Course):
             return None
         if not getattr(self._learner, "learns_offline", False):
             raise UserError(f"{config.method} learns only from its own actions: leave offline out")
-        return LoggedStream(self._order.task, config.num_envs, config.offline, config.seed)
+        task, server = self._order.task, self._order.server
+        return LoggedStream(task, config.num_envs, config.offline, config.seed, server)
 
     def _sampled(self, slot: int) -> Spec:
         rng = np.random.default_rng((Draws.TRAIN, _EPISODES, self.done, slot, self.config.seed))

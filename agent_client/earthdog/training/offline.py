@@ -1,12 +1,14 @@
 """`--offline`: logged episodes in the place of a simulator."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from earthdog.connection import Stream
 from earthdog.playing.rollout import Draws
+from earthdog.replay import with_states
 from earthdog_api import tables
 from earthdog_api.actions import ActionLike, stack_actions
 from earthdog_api.episodes import Outcomes, Slots, Spec
@@ -22,10 +24,13 @@ class LoggedStream(Stream):
     """Serves the finished episodes of some runs in a shuffled order, over and over.
 
     The new run logs them as any others, so it says what it learned from, and resumes the same way.
+    Only compact episodes need the server.
     """
 
-    def __init__(self, task: Task, slots: int, runs: Sequence[str], seed: int) -> None:
-        self.task, self.slots = task, slots
+    def __init__(
+        self, task: Task, slots: int, runs: Sequence[str], seed: int, server: str | None
+    ) -> None:
+        self.task, self.slots, self._server = task, slots, server
         logs = [open_log(Path(run)) for run in runs]
         for log in logs:
             if log.task is not task:
@@ -41,19 +46,22 @@ class LoggedStream(Stream):
         shuffled = np.random.default_rng((Draws.TRAIN, seed)).permutation(len(found))
         self._episodes = [found[place] for place in shuffled]
         self.versions = found[0][0].versions()[0]
-        self._served = 0
+        self._coming = self._in_turns(itertools.count())
         self._playing: dict[int, Episode] = {}
         self._ages = np.zeros(slots, np.intp)
 
     def next_spec(self, slot: int) -> Spec | None:
-        self._hold(slot, self._served)
-        self._served += 1
+        self._playing[slot] = next(self._coming)
         return self._playing[slot].spec
 
     def rewind(self, point: ResumePoint) -> None:
-        self._served = point.head.episodes
+        held = (episode.number - point.first_episode for episode in point.open_episodes)
+        self._coming = self._in_turns(itertools.chain(held, itertools.count(point.head.episodes)))
         for episode in point.open_episodes:
-            self._hold(episode.slot, episode.number - point.first_episode)
+            self.next_spec(episode.slot)
+
+    def close(self) -> None:
+        self._coming.close()
 
     def next_actions(self, slots: Slots) -> ActionLike:
         return stack_actions([episode.actions[age] for episode, age in self._now(slots)])
@@ -67,9 +75,9 @@ class LoggedStream(Stream):
         now = self._now(slots)
         return lambda: logged_outcomes(now)
 
-    def _hold(self, slot: int, turn: int) -> None:
-        log, number = self._episodes[turn % len(self._episodes)]
-        self._playing[slot] = log.episode(number)
+    def _in_turns(self, turns: Iterable[int]) -> Generator[Episode, None, None]:
+        places = (self._episodes[turn % len(self._episodes)] for turn in turns)
+        yield from with_states((log.episode(number) for log, number in places), self._server)
 
     def _now(self, slots: Slots) -> list[tuple[Episode, int]]:
         return [(self._playing[slot], int(self._ages[slot])) for slot in slots.tolist()]

@@ -68,6 +68,8 @@ class RunOptions(SamplerOptions, TaskSettings):
     """A training run whose last weights this one starts from."""
     offline: Domains | None = None
     """Runs to learn from, with no simulator."""
+    compact_log: bool = False
+    """Log hashes of the states, in the place of the states. Replaying restores them."""
     device: str = "cpu"
     """Where the networks run, such as cpu or cuda."""
 

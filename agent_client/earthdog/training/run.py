@@ -10,11 +10,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from earthdog.connection import connect
+from earthdog.connection import Stream, connect
 from earthdog.kit import TrainingOrder
 from earthdog.options.conditions import parts_of
 from earthdog.playing.environments import Environments
-from earthdog.replay import revive
+from earthdog.replay import revive, with_states
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.offline import LoggedStream
 from earthdog_api.errors import UserError
@@ -41,12 +41,17 @@ class TrainingRun:
     """A trainer's view of its run. See `open_training`."""
 
     def __init__(
-        self, environments: Environments, log: LogWriter, past: Log, restored: Checkpoint | None
+        self,
+        environments: Environments,
+        log: LogWriter,
+        past: Log,
+        restored: Checkpoint | None,
+        server: str | None,
     ) -> None:
         self.path, self.environments, self.log = past.path, environments, log
         self.restored = restored
         """The checkpoint that the run goes on from, or None at its start."""
-        self._past = past
+        self._past, self._server = past, server
         self._saved = time.monotonic()
         self._stopping = False
 
@@ -56,10 +61,10 @@ class TrainingRun:
         The open ones are running again in their slots. `rollout` does not announce those to the
         policy, so a trainer restores whatever it keeps for each slot.
         """
-        return self._past.episodes(purpose="train")
+        return with_states(self._past.episodes(purpose="train"), self._server)
 
     def summaries(self) -> Iterator[Summary]:
-        """Of the same episodes. One that is open is a whole `Episode`."""
+        """Of the same episodes. One that is open is an `Episode`, which may be compact."""
         return self._past.summaries(purpose="train")
 
     @property
@@ -89,7 +94,11 @@ class TrainingRun:
 
 @contextlib.contextmanager
 def open_training(
-    order: TrainingOrder[Any], slots: int, workers: int = 1, logs: LoggedStream | None = None
+    order: TrainingOrder[Any],
+    slots: int,
+    workers: int = 1,
+    logs: LoggedStream | None = None,
+    compact: bool = False,
 ) -> Iterator[TrainingRun]:
     """Connects, unless `logs` stand in for a server, then makes or reopens the run and locks it."""
     task, out, resume, server = order.task, order.out, order.resume, order.server
@@ -100,7 +109,11 @@ def open_training(
         with locked(lock, busy):  # So that a live run is called live, rather than fit to resume.
             pass
     with contextlib.ExitStack() as stack:
-        stream = logs or stack.enter_context(connect(server, workers=workers)).open(task, slots)
+        stream: Stream = (
+            stack.enter_context(logs)
+            if logs
+            else stack.enter_context(connect(server, workers=workers)).open(task, slots)
+        )
         if not resume:
             create_run(out, stored)
         stack.enter_context(locked(lock, busy))
@@ -112,9 +125,11 @@ def open_training(
             revive(environments, point.open_episodes)
         for leftover in (out / CHECKPOINTS).glob(f".*{PARTIAL}.*"):
             leftover.unlink()
-        log = stack.enter_context(LogWriter(out, task, "train", stored, stream.versions, point))
+        log = stack.enter_context(
+            LogWriter(out, task, "train", stored, stream.versions, point, compact)
+        )
         environments.log = log
-        run = TrainingRun(environments, log, past, restored)
+        run = TrainingRun(environments, log, past, restored, server)
         stack.enter_context(_on_stop_signal(run.stop))
         yield run
 

@@ -26,7 +26,7 @@ from earthdog_api.v1 import episode_pb2 as earthdog__api_dot_v1_dot_episode__pb2
 from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65\x61rthdog_api/v1/events.proto\x12\x0f\x65\x61rthdog_api.v1\x1a\x1d\x65\x61rthdog_api/v1/episode.proto\x1a\x19google/protobuf/any.proto\"\x92\x04\n\x05\x45vent\x12\x36\n\rwriter_opened\x18\x01 \x01(\x0b\x32\x1d.earthdog_api.v1.WriterOpenedH\x00\x12\x32\n\x0b\x62lob_stored\x18\x02 \x01(\x0b\x32\x1b.earthdog_api.v1.BlobStoredH\x00\x12:\n\x0f\x65pisode_started\x18\x03 \x01(\x0b\x32\x1f.earthdog_api.v1.EpisodeStartedH\x00\x12\x38\n\x0esteps_recorded\x18\x04 \x01(\x0b\x32\x1e.earthdog_api.v1.StepsRecordedH\x00\x12\x36\n\repisode_ended\x18\x05 \x01(\x0b\x32\x1d.earthdog_api.v1.EpisodeEndedH\x00\x12<\n\x10metrics_recorded\x18\x06 \x01(\x0b\x32 .earthdog_api.v1.MetricsRecordedH\x00\x12<\n\x10\x63heckpoint_saved\x18\x07 \x01(\x0b\x32 .earthdog_api.v1.CheckpointSavedH\x00\x12\x32\n\x0brun_resumed\x18\x08 \x01(\x0b\x32\x1b.earthdog_api.v1.RunResumedH\x00\x12\x36\n\rwriter_closed\x18\t \x01(\x0b\x32\x1d.earthdog_api.v1.WriterClosedH\x00\x42\x07\n\x05\x65vent\"\xc7\x01\n\x0cWriterOpened\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x02 \x01(\t\x12=\n\x08versions\x18\x03 \x03(\x0b\x32+.earthdog_api.v1.WriterOpened.VersionsEntry\x12\x13\n\x0bunix_time_s\x18\x04 \x01(\x01\x12\x0f\n\x07purpose\x18\x05 \x01(\t\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1a\n\nBlobStored\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x90\x01\n\x0e\x45pisodeStarted\x12*\n\x04spec\x18\x01 \x01(\x0b\x32\x1c.earthdog_api.v1.EpisodeSpec\x12\x0f\n\x07purpose\x18\x02 \x01(\t\x12\x0c\n\x04slot\x18\x03 \x01(\r\x12\r\n\x05label\x18\x04 \x01(\t\x12$\n\x06states\x18\x05 \x01(\x0b\x32\x14.google.protobuf.Any\"w\n\rStepsRecorded\x12\x12\n\nfirst_step\x18\x01 \x01(\r\x12%\n\x07\x61\x63tions\x18\x02 \x01(\x0b\x32\x14.google.protobuf.Any\x12+\n\x08outcomes\x18\x03 \x01(\x0b\x32\x19.earthdog_api.v1.Outcomes\"\\\n\x0c\x45pisodeEnded\x12\'\n\x06\x65nding\x18\x01 \x01(\x0e\x32\x17.earthdog_api.v1.Ending\x12\r\n\x05steps\x18\x02 \x01(\r\x12\x14\n\x0ctotal_reward\x18\x03 \x01(\x01\"\xa1\x01\n\x0fMetricsRecorded\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12<\n\x06values\x18\x02 \x03(\x0b\x32,.earthdog_api.v1.MetricsRecorded.ValuesEntry\x12\x13\n\x0bunix_time_s\x18\x03 \x01(\x01\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"#\n\x0f\x43heckpointSaved\x12\x10\n\x08position\x18\x01 \x01(\x04\"\x1e\n\nRunResumed\x12\x10\n\x08position\x18\x01 \x01(\x04\"\x0e\n\x0cWriterClosed*e\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45NDING_TERMINATED\x10\x01\x12\x14\n\x10\x45NDING_TRUNCATED\x10\x02\x12\x16\n\x12\x45NDING_INTERRUPTED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1c\x65\x61rthdog_api/v1/events.proto\x12\x0f\x65\x61rthdog_api.v1\x1a\x1d\x65\x61rthdog_api/v1/episode.proto\x1a\x19google/protobuf/any.proto\"\x92\x04\n\x05\x45vent\x12\x36\n\rwriter_opened\x18\x01 \x01(\x0b\x32\x1d.earthdog_api.v1.WriterOpenedH\x00\x12\x32\n\x0b\x62lob_stored\x18\x02 \x01(\x0b\x32\x1b.earthdog_api.v1.BlobStoredH\x00\x12:\n\x0f\x65pisode_started\x18\x03 \x01(\x0b\x32\x1f.earthdog_api.v1.EpisodeStartedH\x00\x12\x38\n\x0esteps_recorded\x18\x04 \x01(\x0b\x32\x1e.earthdog_api.v1.StepsRecordedH\x00\x12\x36\n\repisode_ended\x18\x05 \x01(\x0b\x32\x1d.earthdog_api.v1.EpisodeEndedH\x00\x12<\n\x10metrics_recorded\x18\x06 \x01(\x0b\x32 .earthdog_api.v1.MetricsRecordedH\x00\x12<\n\x10\x63heckpoint_saved\x18\x07 \x01(\x0b\x32 .earthdog_api.v1.CheckpointSavedH\x00\x12\x32\n\x0brun_resumed\x18\x08 \x01(\x0b\x32\x1b.earthdog_api.v1.RunResumedH\x00\x12\x36\n\rwriter_closed\x18\t \x01(\x0b\x32\x1d.earthdog_api.v1.WriterClosedH\x00\x42\x07\n\x05\x65vent\"\xc7\x01\n\x0cWriterOpened\x12\x0c\n\x04task\x18\x01 \x01(\t\x12\x13\n\x0b\x63onfig_json\x18\x02 \x01(\t\x12=\n\x08versions\x18\x03 \x03(\x0b\x32+.earthdog_api.v1.WriterOpened.VersionsEntry\x12\x13\n\x0bunix_time_s\x18\x04 \x01(\x01\x12\x0f\n\x07purpose\x18\x05 \x01(\t\x1a/\n\rVersionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1a\n\nBlobStored\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\xa5\x01\n\x0e\x45pisodeStarted\x12*\n\x04spec\x18\x01 \x01(\x0b\x32\x1c.earthdog_api.v1.EpisodeSpec\x12\x0f\n\x07purpose\x18\x02 \x01(\t\x12\x0c\n\x04slot\x18\x03 \x01(\r\x12\r\n\x05label\x18\x04 \x01(\t\x12$\n\x06states\x18\x05 \x01(\x0b\x32\x14.google.protobuf.Any\x12\x13\n\x0bstates_hash\x18\x06 \x01(\x0c\"\x8c\x01\n\rStepsRecorded\x12\x12\n\nfirst_step\x18\x01 \x01(\r\x12%\n\x07\x61\x63tions\x18\x02 \x01(\x0b\x32\x14.google.protobuf.Any\x12+\n\x08outcomes\x18\x03 \x01(\x0b\x32\x19.earthdog_api.v1.Outcomes\x12\x13\n\x0bstates_hash\x18\x04 \x01(\x0c\"\\\n\x0c\x45pisodeEnded\x12\'\n\x06\x65nding\x18\x01 \x01(\x0e\x32\x17.earthdog_api.v1.Ending\x12\r\n\x05steps\x18\x02 \x01(\r\x12\x14\n\x0ctotal_reward\x18\x03 \x01(\x01\"\xa1\x01\n\x0fMetricsRecorded\x12\x0c\n\x04step\x18\x01 \x01(\x04\x12<\n\x06values\x18\x02 \x03(\x0b\x32,.earthdog_api.v1.MetricsRecorded.ValuesEntry\x12\x13\n\x0bunix_time_s\x18\x03 \x01(\x01\x1a-\n\x0bValuesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"#\n\x0f\x43heckpointSaved\x12\x10\n\x08position\x18\x01 \x01(\x04\"\x1e\n\nRunResumed\x12\x10\n\x08position\x18\x01 \x01(\x04\"\x0e\n\x0cWriterClosed*e\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x15\n\x11\x45NDING_TERMINATED\x10\x01\x12\x14\n\x10\x45NDING_TRUNCATED\x10\x02\x12\x16\n\x12\x45NDING_INTERRUPTED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,8 +37,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_WRITEROPENED_VERSIONSENTRY']._serialized_options = b'8\001'
   _globals['_METRICSRECORDED_VALUESENTRY']._loaded_options = None
   _globals['_METRICSRECORDED_VALUESENTRY']._serialized_options = b'8\001'
-  _globals['_ENDING']._serialized_start=1481
-  _globals['_ENDING']._serialized_end=1582
+  _globals['_ENDING']._serialized_start=1524
+  _globals['_ENDING']._serialized_end=1625
   _globals['_EVENT']._serialized_start=108
   _globals['_EVENT']._serialized_end=638
   _globals['_WRITEROPENED']._serialized_start=641
@@ -48,19 +48,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BLOBSTORED']._serialized_start=842
   _globals['_BLOBSTORED']._serialized_end=868
   _globals['_EPISODESTARTED']._serialized_start=871
-  _globals['_EPISODESTARTED']._serialized_end=1015
-  _globals['_STEPSRECORDED']._serialized_start=1017
-  _globals['_STEPSRECORDED']._serialized_end=1136
-  _globals['_EPISODEENDED']._serialized_start=1138
-  _globals['_EPISODEENDED']._serialized_end=1230
-  _globals['_METRICSRECORDED']._serialized_start=1233
-  _globals['_METRICSRECORDED']._serialized_end=1394
-  _globals['_METRICSRECORDED_VALUESENTRY']._serialized_start=1349
-  _globals['_METRICSRECORDED_VALUESENTRY']._serialized_end=1394
-  _globals['_CHECKPOINTSAVED']._serialized_start=1396
-  _globals['_CHECKPOINTSAVED']._serialized_end=1431
-  _globals['_RUNRESUMED']._serialized_start=1433
-  _globals['_RUNRESUMED']._serialized_end=1463
-  _globals['_WRITERCLOSED']._serialized_start=1465
-  _globals['_WRITERCLOSED']._serialized_end=1479
+  _globals['_EPISODESTARTED']._serialized_end=1036
+  _globals['_STEPSRECORDED']._serialized_start=1039
+  _globals['_STEPSRECORDED']._serialized_end=1179
+  _globals['_EPISODEENDED']._serialized_start=1181
+  _globals['_EPISODEENDED']._serialized_end=1273
+  _globals['_METRICSRECORDED']._serialized_start=1276
+  _globals['_METRICSRECORDED']._serialized_end=1437
+  _globals['_METRICSRECORDED_VALUESENTRY']._serialized_start=1392
+  _globals['_METRICSRECORDED_VALUESENTRY']._serialized_end=1437
+  _globals['_CHECKPOINTSAVED']._serialized_start=1439
+  _globals['_CHECKPOINTSAVED']._serialized_end=1474
+  _globals['_RUNRESUMED']._serialized_start=1476
+  _globals['_RUNRESUMED']._serialized_end=1506
+  _globals['_WRITERCLOSED']._serialized_start=1508
+  _globals['_WRITERCLOSED']._serialized_end=1522
 # @@protoc_insertion_point(module_scope)

@@ -176,12 +176,15 @@ class EpisodeStarted(google.protobuf.message.Message):
     SLOT_FIELD_NUMBER: builtins.int
     LABEL_FIELD_NUMBER: builtins.int
     STATES_FIELD_NUMBER: builtins.int
+    STATES_HASH_FIELD_NUMBER: builtins.int
     purpose: builtins.str
     """As in WriterOpened."""
     slot: builtins.int
     """The episode's place in its batch. It has no effect on the episode."""
     label: builtins.str
     """What the user called the domain."""
+    states_hash: builtins.bytes
+    """In a compact episode this stands for `states`. docs/log-format.md defines it."""
     @property
     def spec(self) -> earthdog_api.v1.episode_pb2.EpisodeSpec: ...
     @property
@@ -196,9 +199,10 @@ class EpisodeStarted(google.protobuf.message.Message):
         slot: builtins.int = ...,
         label: builtins.str = ...,
         states: google.protobuf.any_pb2.Any | None = ...,
+        states_hash: builtins.bytes = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["spec", b"spec", "states", b"states"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["label", b"label", "purpose", b"purpose", "slot", b"slot", "spec", b"spec", "states", b"states"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["label", b"label", "purpose", b"purpose", "slot", b"slot", "spec", b"spec", "states", b"states", "states_hash", b"states_hash"]) -> None: ...
 
 global___EpisodeStarted = EpisodeStarted
 
@@ -211,8 +215,11 @@ class StepsRecorded(google.protobuf.message.Message):
     FIRST_STEP_FIELD_NUMBER: builtins.int
     ACTIONS_FIELD_NUMBER: builtins.int
     OUTCOMES_FIELD_NUMBER: builtins.int
+    STATES_HASH_FIELD_NUMBER: builtins.int
     first_step: builtins.int
     """How many steps of the episode came before these."""
+    states_hash: builtins.bytes
+    """In a compact episode this stands for `outcomes.states`."""
     @property
     def actions(self) -> google.protobuf.any_pb2.Any:
         """The task's Actions message, one row for each step."""
@@ -225,9 +232,10 @@ class StepsRecorded(google.protobuf.message.Message):
         first_step: builtins.int = ...,
         actions: google.protobuf.any_pb2.Any | None = ...,
         outcomes: earthdog_api.v1.episode_pb2.Outcomes | None = ...,
+        states_hash: builtins.bytes = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["actions", b"actions", "outcomes", b"outcomes"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "first_step", b"first_step", "outcomes", b"outcomes"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "first_step", b"first_step", "outcomes", b"outcomes", "states_hash", b"states_hash"]) -> None: ...
 
 global___StepsRecorded = StepsRecorded
 

@@ -12,6 +12,7 @@ from torch import Tensor
 from earthdog.digging.learning.buffer import windows
 from earthdog.digging.learning.critic import Critic
 from earthdog.digging.learning.views import Views
+from earthdog.replay import with_states
 from earthdog_api.errors import UserError
 from earthdog_storage.reader import Log, open_log
 from earthdog_storage.run import PathLike
@@ -82,7 +83,7 @@ class Dataset:
 def load_dataset(views: Views, runs: Sequence[PathLike], critic: Critic | None) -> Dataset:
     rows, norms, strengths, soils, seeds = [], [], [], [], []
     for log in [open_digs(views, run) for run in runs]:
-        for episode in log.episodes():
+        for episode in with_states(log.episodes()):
             if episode.spec and episode.steps:
                 rows.append(views.logged_evidence(episode).half().numpy())
                 soils.append(views.soil.to_z(episode.spec.domain))

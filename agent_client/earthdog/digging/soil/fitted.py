@@ -18,6 +18,7 @@ from earthdog.digging.learning.snapshots import (
 )
 from earthdog.digging.learning.views import Views
 from earthdog.digging.soil.data import open_digs
+from earthdog.replay import with_states
 from earthdog.training.networks import check_finite, load_module, module_arrays
 from earthdog_api.errors import UserError
 from earthdog_storage.outputs import write_bytes
@@ -112,7 +113,8 @@ class SoilPrediction(TypedDict):
 def predict(
     views: Views, run: PathLike, estimator: PathLike, episode: int, out: PathLike | None
 ) -> SoilPrediction:
-    fitted, logged = Fitted.load(views, estimator), open_digs(views, run).episode(episode)
+    fitted = Fitted.load(views, estimator)
+    [logged] = with_states([open_digs(views, run).episode(episode)])
     if not logged.steps:
         raise UserError(f"episode {logged.number} has no digs: choose another with --episode")
     evidence = views.logged_evidence(logged)
