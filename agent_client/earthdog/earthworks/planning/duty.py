@@ -22,6 +22,8 @@ MARGIN = 1.0
 """In cells. It is less than any plan's, so that the blocks that a plan gives a stand are free."""
 _SWING_COST = 0.11
 """The share by which each radian of swing lengthens a cycle."""
+_SHEER = 4
+"""No loose soil drops by this many cells within two."""
 
 
 class Duty:
@@ -142,8 +144,15 @@ class Duty:
         falls = self.mine & self.in_view & (self._first_mm > toe_mm + caution.standing_mm)
         rest_mm = slumped(np.where(falls, toe_mm, np.inf), caution.repose_mm)
         slides = self._is_cut & ~self.mine & (self._first_mm > rest_mm + 2 * caution.cell_mm)
-        self.mine = self.mine | slides
+        self.mine = self.mine | slides if slides.any() else self.mine
         self.lowest_mm[slides] = np.maximum(self.lowest_mm, rest_mm - 4 * caution.cell_mm)[slides]
+
+    def drops_slides(self) -> bool:
+        """Leaves that soil to later stands once a face is seen to stand. Says when it does so."""
+        if self.mine is self._owned or self.tallest_face_mm() < _SHEER * self.caution.cell_mm:
+            return False
+        self.mine = self._owned
+        return True
 
     def left_mm(self) -> int:
         """The sum of what is above the design, or has yet to fall, in all the window's cut."""

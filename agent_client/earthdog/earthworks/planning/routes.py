@@ -19,6 +19,8 @@ LONGEST_MOVE = 70
 """In cells. The machine sees nearly all the ground that such a move needs."""
 BERTH = 1.0
 """In cells. Where it can, it keeps this much further from harm than it must."""
+_LEAST_BERTH = 0.25
+"""The simulator looks at points along a route, and this covers the slivers between their discs."""
 _SIDE, _DETOURS = 3, 40
 _TIGHT_TOLL = 6.0
 """How much further it would rather drive than pass where the blocks leave no margin."""
@@ -98,8 +100,10 @@ class Navigator:
     def can_drive(self, start: Point, end: Point, caution: Caution, berth: float = 0.0) -> bool:
         """In a straight line, and also along those that are `berth` to either side of it.
 
-        A machine may leave an unsafe place, as the simulator allows.
+        Only a `firm` caution allows no berth. A machine may leave an unsafe place, as the
+        simulator allows.
         """
+        berth = max(berth, 0.0 if caution == firm(caution) else _LEAST_BERTH)
         if any(math.dist(start, a) + math.dist(end, b) < 15 for a, b in self._refused):
             return False
         rig, line = self._site.rig, np.array([start, end])
