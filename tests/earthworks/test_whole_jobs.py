@@ -74,10 +74,11 @@ def test_drawn_jobs(jobs, kind, soil, options):
     assert_done(jobs.do(Settings(job=kind, until_parked=True, **options).encode(), soil, 1))
 
 
-def test_a_trench_as_wide_as_the_bucket_is_dug_from_its_line(jobs):
-    job = jobs.do(jobs.surveyed(jobs.box(12, 0.9, 1.5, 17)), "firm-clay")
+@pytest.mark.parametrize(("told", "stands"), [(True, 6), (["sand"], 9)])
+def test_a_trench_as_wide_as_the_bucket_is_dug_from_its_line(jobs, told, stands):
+    job = jobs.do(jobs.surveyed(jobs.box(12, 0.9, 1.5, 17)), "firm-clay", told=told)
     assert_done(job)
-    assert job.stands <= 6
+    assert job.stands <= stands
 
 
 def test_a_thin_layer(jobs):
@@ -185,10 +186,10 @@ def test_the_weakest_soil_sets_the_caution():
     assert both.repose_mm == pytest.approx(100 * math.tan(math.radians(34)))
 
 
-def test_unsafe_stands_and_huge_jobs_are_refused(jobs):
+def test_unsafe_stands_are_refused(jobs):
     def check(soil, *surfaces, **options):
         settings = EarthworksSettings.FromString(jobs.surveyed(*surfaces, **options))
-        foreman.check_job(settings, soils(soil))
+        foreman.check_entry(settings, soils(soil))
 
     beside_a_pit = {"ground": lambda x, y: -2.0 * (x > 4.6), "entry": (0, 0, 0), "held": True}
     check("firm-clay", -1, **beside_a_pit)
@@ -196,8 +197,6 @@ def test_unsafe_stands_and_huge_jobs_are_refused(jobs):
         check("sand", -1, **beside_a_pit)
     with pytest.raises(earthdog.UserError, match="too steep:"):
         check("firm-clay", -1, ground=lambda x, y: 0.7 * x)
-    with pytest.raises(earthdog.UserError, match=r"32,000 m3.*--boundary"):
-        check("firm-clay", -20)
 
 
 def test_the_chosen_entry_is_on_the_cuts_side_of_a_fence_and_clear_of_it(jobs):

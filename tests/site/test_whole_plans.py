@@ -173,7 +173,7 @@ def test_a_slanting_trench_is_dug_along_its_line_by_a_machine_that_is_stored(fil
     result = plan(FLAT, trench, machine=machine, domain=soil)
     assert result["reachable_m3"] == pytest.approx(line.length * width_m, rel=0.06)
     assert result["removed_m3"] > 0.95 * result["reachable_m3"]
-    assert result["overcut_m3"] < 0.2 * result["reachable_m3"]
+    assert result["overcut_m3"] < 0.03 * result["reachable_m3"]
     machine.unlink()
     soil.unlink()
     log = earthdog.open_log(result["out"])
@@ -195,6 +195,17 @@ def test_the_surface_has_the_heaps_and_falls_that_the_simulator_has(files, plan,
     assert abs(written_m - true_m).sum() < 0.06 * abs(true_m - 50).sum()
     assert (written_m - true_m).sum() * 0.01 == pytest.approx(0, abs=0.01 * result["loose_m3"])
     assert ("heaps" in layers(result)) == (spoil == "heap") == (result["truck_loads"] == 0)
+
+
+def test_cut_beyond_a_fence_is_left_with_an_entry_that_reaches_it(files, plan):
+    def mounds(x, y):
+        return 100 + 0.5 * ((abs(abs(x) - 12) < 1.5) & (abs(y) < 1.5))
+
+    fence = outline(files, shapely.LineString([(0, -30), (0, 30)]))
+    first = plan(files.tif(mounds, cell=0.1, half=25), 100, keep_out=fence, entry=(-12, -10))
+    assert first["left_by_cause"]["no_route"] == pytest.approx(4.5, rel=0.05)
+    entry = first["warnings"][-1].split("on surface.tif with --entry ")[1]
+    assert plan(first["surface"], 100, keep_out=fence, entry=entry)["left_m3"] < 0.3
 
 
 def test_a_small_job_is_found_on_a_large_survey(files, cone, plan):

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from earthdog.connection import connect
 from earthdog.earthworks.kit import EARTHWORKS
-from earthdog.earthworks.surveyed.config import SOILS, WEAKEST_SOIL, Place, PlanConfig, start_of
+from earthdog.earthworks.surveyed.config import (
+    SOILS,
+    UNNAMED_SOIL,
+    WEAKEST_SOIL,
+    Place,
+    PlanConfig,
+    start_of,
+)
 from earthdog.excavation.kit import EXCAVATION
 from earthdog.options.config import merge, plain, resolve_config
 from earthdog.options.domains import DomainsLike, resolve_domains
@@ -96,6 +103,8 @@ def plan(
                 dug = jobs.dig(Environments(stream, log), foreman, specs, chosen.reveal_domain)
             connection.close()
             result = results.plan_of(str(out), layout, dug)
+            if not (named or layout.settings.held):
+                result["warnings"].append(UNNAMED_SOIL)
             files.write_files(partial, layout, dug[0], result)
     return result
 

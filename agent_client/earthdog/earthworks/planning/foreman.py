@@ -2,7 +2,7 @@
 
     site = Site(cells, entry or choose_entry(cells, rig, soils))
     settings = EarthworksSettings(site=encode(site), until_parked=True)
-    check_job(settings, soils)
+    check_entry(settings, soils)
     policy = with_moves(digger, soils)
 
 It knows the survey, the design, what it observes and the soils that its user named, and no more.
@@ -27,10 +27,10 @@ from earthdog.options.domains import DomainRange
 from earthdog.policy import BatchPolicy, Oracle
 from earthdog_api.actions import ActionLike
 from earthdog_api.earthworks.actions import Action, Dig
-from earthdog_api.earthworks.jobs import is_held, site_of
+from earthdog_api.earthworks.jobs import site_of
 from earthdog_api.earthworks.rig import Rig, rig_of
 from earthdog_api.earthworks.safety import UNSAFE
-from earthdog_api.earthworks.sites import KEEP_OUT, Cells
+from earthdog_api.earthworks.sites import Cells
 from earthdog_api.episodes import Slots
 from earthdog_api.errors import UserError
 from earthdog_api.machines import machine_of
@@ -38,20 +38,23 @@ from earthdog_api.observations import Observation, select
 from earthdog_api.tasks import Domain
 from earthdog_api.v1 import earthworks_pb2 as pb
 
-__all__ = ["CAUSES", "MAX_CUT_BUCKETS", "Foreman", "check_job", "choose_entry", "with_moves"]
+__all__ = ["CAUSES", "Foreman", "check_cut", "check_entry", "choose_entry", "with_moves"]
 
 MAX_CUT_BUCKETS = 40_000
 """About 21,000 m3 for the 13 t machine."""
 
 
-def check_job(settings: pb.EarthworksSettings, soils: Sequence[DomainRange] = ()) -> None:
-    """Refuses too large a job, and a first place that is unsafe in the weakest of the soils."""
+def check_cut(cut_m3: float, rig: Rig) -> None:
+    if cut_m3 > (most_m3 := MAX_CUT_BUCKETS * rig.capacity_m3):
+        raise UserError(
+            f"the cut is {cut_m3:,.0f} m3, and this machine's plans hold at most "
+            f"{most_m3:,.0f}: plan it in parts with --boundary"
+        )
+
+
+def check_entry(settings: pb.EarthworksSettings, soils: Sequence[DomainRange] = ()) -> None:
+    """Refuses a first place that is unsafe in the weakest of the soils."""
     (cells, (x_m, y_m, _)), rig = site_of(settings, 0), rig_of(machine_of(settings))
-    depth_mm = (cells["survey_mm"] - cells["design_mm"])[cells["flags"] & KEEP_OUT == 0]
-    cut_m3 = depth_mm.sum(dtype=np.int64) * rig.cell_m**2 / 1000
-    if not is_held(settings) and cut_m3 > (most_m3 := MAX_CUT_BUCKETS * rig.capacity_m3):
-        size = f"the cut is {cut_m3:,.0f} m3, and a plan for this machine holds {most_m3:,.0f}"
-        raise UserError(f"{size}: plan it in parts, with --boundary")
     caution, place = caution_for(soils, rig), (x_m / rig.cell_m, y_m / rig.cell_m)
     if refusal := refusal_at(cells, *place, rig, caution):
         soil = "" if refusal_at(cells, *place, rig, firm(caution)) else " in the weakest soil"
@@ -62,7 +65,7 @@ def choose_entry(
     cells: Cells, rig: Rig, soils: Sequence[DomainRange] = ()
 ) -> tuple[float, float, float]:
     """Where the machine comes in if its user does not say: its x and y in metres, and a heading."""
-    if not (found := planner.choose_entry(cells, rig, caution_for(soils, rig))):
+    if not (found := planner.choose_entry(cells, caution_for(soils, rig))):
         raise UserError(
             "the machine can stand nowhere on this site: it needs surveyed ground "
             f"{5.2 * rig.scale:.1f} m across that is even, and no steeper than 14 degrees"
@@ -117,6 +120,12 @@ class Foreman(BatchPolicy):
     def is_out(self, slot: int = 0) -> bool:
         """Whether the machine is back at the entry. If not, no safe route was left to it."""
         return self._shifts[slot].is_out
+
+    def other_entry(self, slot: int = 0) -> tuple[float, float] | None:
+        """The x and y, in metres, of an entry that reaches soil which this one did not."""
+        shift = self._shifts[slot]
+        cell_m, found = shift.site.rig.cell_m, shift.other_entry()
+        return found and (found[0] * cell_m, found[1] * cell_m)
 
     def site(self, slot: int = 0) -> SiteMap:
         """The machine's map in the slot's last episode."""

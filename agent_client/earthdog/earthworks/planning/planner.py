@@ -41,9 +41,12 @@ from earthdog_api.v1.earthworks_pb2 import SPOIL_TRUCKS
 SIDE, FINE_SIDE = 5, 3
 """Of a block, in cells. The finer is for a cut so deep that a stand reaches only a strip of it."""
 _MOST_FINE_CELLS = 3_000_000
+_LEAST_MARGIN = 1.2
 _CRUMBS = 0.01
 """The share of the cut's area that is not worth stands of its own, if it is thin."""
 _PASSES = 6
+_ROOMY = 1000
+"""The cells of safe places that a machine and its spoil need."""
 _NARROWEST_STRIP = 6
 """A cut is too deep where a stand would reach less of its floor than this many cells."""
 
@@ -60,6 +63,11 @@ class Plan(NamedTuple):
     """Why each block is not dug to the design."""
     ceiling_mm: Floats | None
     """The highest apex of a heap at each node, or None if trucks take the spoil."""
+
+    @property
+    def volume(self) -> float:
+        """Of the blocks that its stands dig, in millimetres of one cell."""
+        return float(sum(self.blocks["volume"][visit.nodes].sum() for visit in self.visits))
 
 
 class Known(NamedTuple):
@@ -82,7 +90,19 @@ def plan(site: SiteMap, known: Known) -> Plan:
     )
     is_fine = strip <= 2.4 * SIDE and cells.size <= _MOST_FINE_CELLS
     grid = Grid.over(cells, FINE_SIDE if is_fine else SIDE)
-    margin = float(np.clip((strip - grid.side) / 2, 1.2, grid.corner))
+    margin = float(np.clip((strip - grid.side) / 2, _LEAST_MARGIN, grid.corner))
+    made = _plan(site, known, grid, margin, limit_mm)
+    # On rough ground, a wide margin breaks the safe places into islands.
+    cut_off = made.blocks["volume"][np.isin(made.causes, (Cause.no_route, Cause.too_steep))].sum()
+    bucket = 1000 * rig.capacity_m3 / rig.cell_m**2
+    if cut_off > bucket and margin > _LEAST_MARGIN and cells.size <= _MOST_FINE_CELLS:
+        tight = _plan(site, known, Grid.over(cells, FINE_SIDE), _LEAST_MARGIN, limit_mm)
+        made = tight if tight.volume > made.volume + max(bucket, 0.02 * made.volume) else made
+    return made
+
+
+def _plan(site: SiteMap, known: Known, grid: Grid, margin: float, limit_mm: float) -> Plan:
+    cells, rig, caution = site.cells, site.rig, known.caution
     blocks = blocks_of(cells, grid, caution)
     blocks["work"][grid.nodes(*np.nonzero(known.given_up)[::-1])] = False
     today = Footings(grid, blocks, caution, margin)
@@ -244,9 +264,12 @@ def _step_onto_line(visit: Visit, task: Task) -> None:
             visit.way[0, :2] += step
 
 
-def choose_entry(cells: Cells, rig: Rig, caution: Caution) -> Point | None:
-    """A safe place from which the most soil can be reached, and which the cut will leave safe."""
-    grid = Grid.over(cells, SIDE)
+def choose_entry(cells: Cells, caution: Caution, besides: Point | None = None) -> Point | None:
+    """A safe place from which the most soil can be reached, and which the cut will leave safe.
+
+    With `besides`, it is one that reaches some soil and cannot be driven to from there.
+    """
+    grid = Grid.over(cells, FINE_SIDE if cells.size <= _MOST_FINE_CELLS else SIDE)
     blocks = blocks_of(cells, grid, caution)
     today, finished = (
         Footings(grid, blocks, caution, grid.corner, is_dug).safe
@@ -255,8 +278,18 @@ def choose_entry(cells: Cells, rig: Rig, caution: Caution) -> Point | None:
     if not today.any():
         return None
     regions = np.ravel(ndimage.label(grid.image(today), np.ones((3, 3)))[0])
-    served = np.bincount(regions[grid.nearest(today)], blocks["volume"] + 1e-6)
-    nodes = np.flatnonzero(regions == served.argmax())
+    if besides:
+        today &= regions != regions[grid.nearest(today)[grid.nodes(*besides)]]
+    # An island with no room for a truck is a last resort.
+    is_roomy = today & (np.bincount(regions)[regions] * grid.side**2 >= _ROOMY)
+    if besides:
+        blocks["volume"] *= blocks["work"] & (grid.distance_to(is_roomy) <= FAR - grid.corner)
+        if not blocks["volume"].any():
+            return None
+    nearest = grid.nearest(is_roomy if is_roomy.any() else today)
+    nodes = np.flatnonzero(
+        regions == np.bincount(regions[nearest], blocks["volume"] + 1e-6).argmax()
+    )
     from_cut = grid.distance_to(blocks["work"])[nodes]
     clear = np.where(finished[nodes], -np.abs(np.minimum(from_cut, 1e4) - 1.5 * FAR), -1e5)
     # Where the cut takes everything, the least is lost at its shallowest edge.

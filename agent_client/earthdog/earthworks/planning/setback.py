@@ -100,10 +100,12 @@ def lowest_mm(plane: Plane, x: float, y: float, caution: Caution, margin: float)
 def _undermining_mm(
     plane: Plane, x: float, y: float, distance: float, caution: Caution, margin: float
 ) -> float:
-    """The toe of a face that, once it has slid to rest, takes more of the apron than is allowed."""
+    """The toe of a face that, once it has slid to rest, takes too much of the apron, or
+    reaches the tracks."""
     rim = RADIUS + APRON
     rim_mm = plane.height_mm + (plane_mm(plane, x, y) - plane.height_mm) * min(rim / distance, 1.0)
-    slid_mm = STEP * caution.cell_mm + caution.repose_mm * (distance - margin - rim)
+    slid_mm = STEP * caution.cell_mm + caution.repose_mm * max(distance - margin - rim, 0.0)
+    slid_mm = min(slid_mm, caution.repose_mm * (distance - margin - RADIUS))
     return rim_mm - max(slid_mm, (BUMP + _IN_HAND) * caution.cell_mm, caution.standing_mm)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from earthdog.earthworks.baselines.digger import Digger
 from earthdog.earthworks.planning.causes import Cause
 from earthdog.earthworks.planning.duty import Duty
-from earthdog.earthworks.planning.planner import Known, Plan, plan
+from earthdog.earthworks.planning.planner import Known, Plan, choose_entry, plan
 from earthdog.earthworks.planning.routes import Navigator, Point, firm
 from earthdog.earthworks.planning.setback import Caution, Floats
 from earthdog.earthworks.planning.spoil import Heaps, Spoil, Trucks
@@ -76,6 +76,13 @@ class Shift:
     @property
     def is_out(self) -> bool:
         return math.dist(self._navigator.here, self._entry) < 1
+
+    def other_entry(self) -> Point | None:
+        """One from which a plan digs more of what is left, if there is any."""
+        if entry := choose_entry(self.site.cells, self._caution, besides=self._entry):
+            volume = plan(self.site, Known(self._caution, entry, self._given_up)).volume
+            return entry if self._buckets(volume) > 1 else None
+        return None
 
     @property
     def _is_late(self) -> bool:
@@ -181,7 +188,7 @@ class Shift:
         digger.rule, has_slopes, self._poor = self._rule, duty.has_slopes, 0
         while (dump := spoil.place()) and self._may_dig():
             digger.dump = float(dump.swing_rad), float(dump.radius_m)
-            if dump.lowest_mm is not digger.stand.lowest_mm:
+            if duty.drops_slides() or dump.lowest_mm is not digger.stand.lowest_mm:
                 digger.assign(digger.dump, duty.mine, dump.lowest_mm, _LEAST)
             if dig := self._next_dig(has_slopes):
                 yield dig_action(dig, self.site.rig.scale)

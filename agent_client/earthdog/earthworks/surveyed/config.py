@@ -17,6 +17,10 @@ SOILS = "firm-clay", "loam", "stiff-clay"
 """Ordinary ground, then an easier and a harder one. The files are for the first."""
 WEAKEST_SOIL = "sand"
 """Where nobody has said what the ground is, the machine stays as far from an edge as in this."""
+UNNAMED_SOIL = (
+    f"no soil was named, so the machine keeps as far from an edge as it would in {WEAKEST_SOIL}, "
+    "which takes longer and digs less deep: give --soil if you know the ground"
+)
 
 Place = Sequence[float] | str
 """Numbers, or text with commas between them."""

@@ -32,6 +32,8 @@ class Job:
     """The top of each cell, on the machine's last map."""
     left_by_cause: dict[str, float]
     is_out: bool
+    other_entry: tuple[float, float] | None
+    """The x and y of one that reaches soil to which there was no route."""
 
     def total(self, column: str) -> float:
         return float(self.steps[column].sum(dtype=np.float64))
@@ -89,8 +91,9 @@ def dig(
             spec,
             tables.take(table, np.flatnonzero(table["slot"] == slot)),
             foreman.site(slot).cells["top_mm"],
-            foreman.left_by_cause(slot),
+            left := foreman.left_by_cause(slot),
             foreman.is_out(slot),
+            foreman.other_entry(slot) if "no_route" in left and not slot else None,
         )
         for slot, spec in enumerate(specs)
     ]

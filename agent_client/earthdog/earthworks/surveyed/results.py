@@ -160,7 +160,12 @@ def _about_a_soil(layout: Layout, job: Job, own: Figures, reachable_m3: float) -
     if own["left_m3"] > MUCH_LEFT * reachable_m3:
         inside = {k: v for k, v in own["left_by_cause"].items() if k != "out_of_reach"}
         cause = "".join(f", most of it {CAUSES[key]}" for key in list(inside)[:1])
-        cause += ": try another --entry" if list(inside)[:1] == ["no_route"] else ""
         yield f"the digs stop with {own['left_m3']:,.1f} m3 still in reach{cause}"
+    if job.other_entry:
+        easting, northing = layout.plot.to_site(job.other_entry)
+        yield (
+            "more can be dug from another entry: plan again on surface.tif with "
+            f"--entry {easting:.2f},{northing:.2f}"
+        )
     if (share := own["overcut_m3"] / reachable_m3) > MUCH_OVERCUT:
         yield f"the overcut is {share:.0%} of the cut in reach"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog.earthworks.planning.foreman import MAX_CUT_BUCKETS, check_job, choose_entry
+from earthdog.earthworks.planning.foreman import check_cut, check_entry, choose_entry
 from earthdog.earthworks.planning.setback import caution_for, refusal_at
 from earthdog.earthworks.surveyed.config import Start
 from earthdog.earthworks.surveyed.cropping import crop
@@ -57,11 +57,8 @@ def set_out(
     if start:
         _check_start(site, start, "the machine" if held else "the entry")
     volume = volume_of(site, within)
-    if not held and volume["cut_m3"] > (most_m3 := MAX_CUT_BUCKETS * rig.capacity_m3):
-        raise UserError(
-            f"the cut is {volume['cut_m3']:,.0f} m3, and this machine's plans hold at most "
-            f"{most_m3:,.0f}: plan it in parts with --boundary"
-        )
+    if not held:
+        check_cut(volume["cut_m3"], rig)
     if not (plot := crop(site, within, closed, rig, start)):
         raise _nothing_to_cut(site, volume, held)
 
@@ -69,7 +66,7 @@ def set_out(
     settings = EarthworksSettings(site=sites.encode(sites.Site(plot.cells, entry)), held=held)
     settings.MergeFrom(equipment)
     try:
-        check_job(settings, soils)
+        check_entry(settings, soils)
     except UserError as error:
         raise UserError(f"{error}{_safer_place(plot, entry, soils)}") from None
     reach_mm = np.where(plot.cells["flags"] & sites.KEEP_OUT, 0, plot.depth_mm)
