@@ -6,7 +6,7 @@ import pytest
 import earthdog
 from earthdog.playing.environments import Steps
 from earthdog.training.networks import one_thread, seeded
-from earthdog.training.ppo import Ppo, advantages_of
+from earthdog.training.ppo import Ppo
 from earthdog_api.episodes import Outcomes
 
 SMALL = {"method": "ppo", "num_envs": 4, "horizon": 7, "batch_size": 14, "width": 16}
@@ -30,9 +30,9 @@ def test_it_trains_resumes_and_is_tested_on_every_task(resumes_exactly, task, op
         assert len({episode.actions.shape[1] for episode in episodes}) > 1
 
 
-def test_advantages_stop_at_the_end_of_an_episode():
-    rewards, values, going_on = np.array([1.0, 2, 3]), np.array([0.0, 1, 2, 4]), np.array([1, 0, 1])
-    assert advantages_of(rewards, values, going_on, 0.5, 0.5).tolist() == [1.75, 1, 3]
+@pytest.fixture(autouse=True)
+def _seeded_minibatches():
+    np.random.seed(0)  # noqa: NPY002
 
 
 def learner(choices, steps, **options):
@@ -63,7 +63,7 @@ def test_agents_that_share_a_reward_each_learn_their_own_part(choices):
         seen[::2, 1] = np.nan
         return step(ppo, seen, lambda a: -np.nanmean(abs(a.reshape(seen.shape) - seen), (1, 2)))
 
-    with one_thread():
+    with one_thread(), seeded(0):
         rewards = [play() for _ in range(200)]
     assert np.mean(rewards[:4]) < -0.4
     assert np.mean(rewards[-20:]) > -0.2
@@ -76,10 +76,25 @@ def test_it_bootstraps_at_a_time_limit_and_its_error_falls(terminated, value):
         np.ones((32, 1, 1)),
     )
     errors = []
-    with one_thread():
+    with one_thread(), seeded(0):
         for _ in range(150):
             ppo.begin(np.arange(32), [])
             step(ppo, seen, lambda chosen: np.ones(32), terminated, not terminated)
             errors.append(ppo.errors(np.arange(32)).mean())
-    assert ppo._look(seen)[3] == pytest.approx(value, abs=0.1)
+    assert ppo.value(seen) == pytest.approx(value, abs=0.1)
     assert errors[-1] < 0.1 < errors[0]
+
+
+def test_an_advantage_stops_at_the_end_of_its_episode():
+    ppo, seen = learner(2, 1000, horizon=3, discount=0.5, gae_lambda=1), np.ones((32, 1, 1))
+    for reward, ends in (1.0, False), (2.0, True), (4.0, True):
+        step(ppo, seen, lambda _, reward=reward: np.full(32, reward), ends)
+    returns = ppo.model.rollout_buffer.returns.reshape(3, 32)
+    assert pytest.approx(np.tile([2, 2, 4], (32, 1)), abs=1e-5) == returns.T
+
+
+def test_a_loss_that_is_no_number_stops_it_before_its_weights_are_spoilt():
+    ppo = learner(0, 1000, horizon=1)
+    with pytest.raises(earthdog.UserError, match="gradient is nan: lower the learning_rate"):
+        step(ppo, np.ones((32, 1, 1)), lambda _: np.full(32, np.nan))
+    assert all(weights.isfinite().all() for weights in ppo.policy.parameters())

@@ -6,17 +6,11 @@ import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
+from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from earthdog.envs.vector import Info, TaskVectorEnv
-from earthdog.options.extras import require_extra
 from earthdog_api.observations import Observation
-
-try:
-    from stable_baselines3.common.vec_env import VecEnv
-    from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
-except ModuleNotFoundError:
-    require_extra("sb3", "stable_baselines3")
-    raise
 
 
 class BatchedVecEnv(VecEnv):

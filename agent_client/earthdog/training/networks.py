@@ -63,10 +63,14 @@ def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor, part: str, fix
     check_finite(loss, f"the {part}'s loss", fix)
     optimiser.zero_grad()
     torch.autograd.backward(loss)
-    gradients = [p.grad for p in optimiser.param_groups[0]["params"] if p.grad is not None]
-    check_finite(torch.nn.utils.get_total_norm(gradients), f"the {part}'s gradient", fix)
+    check_gradients(optimiser, part, fix)
     optimiser.step()
     return loss.item()
+
+
+def check_gradients(optimiser: torch.optim.Optimizer, part: str, fix: str) -> None:
+    gradients = [p.grad for p in optimiser.param_groups[0]["params"] if p.grad is not None]
+    check_finite(torch.nn.utils.get_total_norm(gradients), f"the {part}'s gradient", fix)
 
 
 def check_finite(values: torch.Tensor, what: str, fix: str) -> None:

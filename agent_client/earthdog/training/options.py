@@ -128,5 +128,11 @@ class PpoOptions(Config):
     """The same at the end."""
     reward_scale: PositiveFloat = 1
     """Rewards are multiplied by this, so that values are of the order of 1."""
+    critic_weight: PositiveFloat = 0.5
+    """The weight of the critic's squared error in the loss."""
+    gradient_norm: PositiveFloat | None = None
+    """A longer gradient is shortened to this length."""
     width: Count = 128
     """Units in each hidden layer."""
+    layers: Annotated[int, Field(ge=1, le=16)] = 2
+    """Hidden layers in the actor, and in the critic."""

@@ -1,158 +1,184 @@
-"""Proximal policy optimisation (Schulman et al., 2017), on any task's features.
+"""Stable-Baselines3's PPO (Schulman et al., 2017) as a `Learner`, on any task's features.
 
-The agents of a slot share the networks. They share its reward too, so the slot's value is the mean
-of theirs, and each is credited with the slot's advantage.
+The networks, the advantages and the updates are theirs. The rollouts are gathered here, since a
+run must resume from any step, and a slot may have any number of agents. Those share the networks.
+They share the slot's reward too, so its value is the mean of theirs, and each is credited with its
+advantage.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from stable_baselines3 import PPO
+from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.running_mean_std import RunningMeanStd
+from torch import Tensor
 
+from earthdog.features import Features
 from earthdog.training.learner import WEIGHTS, Setup, State, Transitions
-from earthdog.training.networks import descend
+from earthdog.training.networks import check_gradients
 from earthdog.training.options import PpoOptions
 from earthdog_api.actions import ActionLike
 from earthdog_api.episodes import Slots
 from earthdog_api.observations import Observation, select
 
 Floats = NDArray[np.floating]
+Present = NDArray[np.bool_]
+"""(slots, agents): which agents there are."""
+
+_MOST_DEVIATIONS = 5
+_METRICS = {
+    "actor_loss": "policy_gradient_loss",
+    "critic_loss": "value_loss",
+    "kl": "approx_kl",
+    "clipped_share": "clip_fraction",
+}
 
 
-class Networks(nn.Module):
-    """An actor and a critic, on features that are scaled by their mean and variance so far."""
+class _Agent(gymnasium.Env[Any, Any]):
+    """It tells the model one agent's spaces, and is never stepped."""
 
-    count: Tensor
-    mean: Tensor
-    variance: Tensor
-
-    def __init__(self, features: int, width: int, outputs: int) -> None:
-        super().__init__()
-        self.actor = _layers(features, width, outputs, last_gain=0.01)
-        self.critic = _layers(features, width, 1, last_gain=1)
-        self.register_buffer("count", torch.zeros(()))
-        self.register_buffer("mean", torch.zeros(features))
-        self.register_buffer("variance", torch.ones(features))
-
-    def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each row's mean action, or the logits of its choices, and its value."""
-        scaled = ((features - self.mean) * (self.variance + 0.01).rsqrt()).clamp(-5, 5)
-        return self.actor(scaled), self.critic(scaled)[:, 0]
-
-    def rescale(self, features: Tensor) -> None:
-        self.count += len(features)
-        share, shift = len(features) / self.count, features.mean(dim=0) - self.mean
-        self.mean += share * shift
-        self.variance.lerp_(features.var(dim=0, correction=0) + (1 - share) * shift**2, share)
-
-
-def _layers(inputs: int, width: int, outputs: int, last_gain: float) -> nn.Sequential:
-    first, second, last = (
-        nn.Linear(inputs, width),
-        nn.Linear(width, width),
-        nn.Linear(width, outputs),
-    )
-    for layer, gain in (first, 1), (second, 1), (last, last_gain):
-        nn.init.orthogonal_(layer.weight, gain)
-        nn.init.zeros_(layer.bias)
-    return nn.Sequential(first, nn.Tanh(), second, nn.Tanh(), last)
-
-
-def advantages_of(
-    rewards: Floats, values: Floats, going_on: Floats, discount: float, gae_lambda: float
-) -> Floats:
-    """Generalised advantage estimation. `values` has one row more, for after the last step."""
-    errors = rewards + discount * going_on * values[1:] - values[:-1]
-    for step in reversed(range(len(errors) - 1)):
-        errors[step] += discount * gae_lambda * going_on[step] * errors[step + 1]
-    return errors
+    def __init__(self, features: Features) -> None:
+        box = gymnasium.spaces.Box
+        self.observation_space = box(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, (features.size,))
+        self.action_space = (
+            gymnasium.spaces.Discrete(features.choices)
+            if features.choices
+            else box(-1, 1, (features.numbers,))
+        )
 
 
 class Ppo:
     def __init__(self, setup: Setup, **hyperparameters: Any) -> None:
         self.setup, self.options = setup, PpoOptions(**hyperparameters)
-        features, width = setup.features, self.options.width
-        self.networks = Networks(features.size, width, features.choices or features.numbers)
-        self.networks.to(setup.device)
-        self.optimiser = torch.optim.Adam(self.networks.parameters(), eps=1e-5, fused=True)
-        self.rollout: list[dict[str, NDArray[Any]]] = []
         self.learned_steps = 0
+        self.model = self._build()
+        self.policy = self.model.policy
+        self.scale = RunningMeanStd(shape=(setup.features.size,))
+        """Of the features, up to the last update."""
+        self.rollout: list[dict[str, NDArray[Any]]] = []
         self.tally = np.zeros((3, setup.slots))
         """Of each slot's episode: its steps, its TD errors' sum, and its last reward less value."""
         self._rngs: dict[int, np.random.Generator] = {}
+        self._set_spread()
 
     def begin(self, slots: Slots, seeds: Sequence[int]) -> None:
         self.tally[:, slots] = 0
         if not self.setup.training:
             self._rngs.update(zip(slots.tolist(), map(np.random.default_rng, seeds), strict=True))
 
+    @torch.no_grad()
     def act_batch(self, slots: Slots, observations: Observation) -> ActionLike:
-        """In a test it takes its mean action, or draws its choice with the episode's own seed."""
-        features, training = self.setup.features, self.setup.training
-        present, rows, outputs, values = self._look(observations)
-        if features.choices:
-            rngs = [self.setup.rng if training else self._rngs[slot] for slot in slots.tolist()]
-            luck = [rngs[place].gumbel(size=features.choices) for place in present.nonzero()[0]]
-            chosen = (outputs + luck).argmax(axis=1)
+        present, rows = self._agents(observations)
+        if self.setup.training:
+            chosen, values, logs = (each.cpu().numpy() for each in self.policy(self._input(rows)))
+            step = {"rows": rows, "chosen": chosen, "logs": logs, "agents": present.sum(axis=1)}
+            self.rollout.append(step | {"values": _slot_means(present, values)})
         else:
-            noise = self.setup.rng.standard_normal(outputs.shape, np.float32) if training else 0
-            chosen = outputs + self._spread * noise
-        if training:
-            step = {"rows": rows, "outputs": outputs, "chosen": chosen, "values": values}
-            self.rollout.append(step | {"agents": present.sum(axis=1)})
+            chosen = self._in_test(slots[present.nonzero()[0]], rows)
         padded = np.zeros((*present.shape, *chosen.shape[1:]), chosen.dtype)
         padded[present] = chosen
-        return features.actions(observations, padded)
+        return self.setup.features.actions(observations, padded)
 
     def learn(self, steps: Transitions) -> dict[str, float]:
         options, step = self.options, self.rollout[-1]
         rewards = options.reward_scale * steps.rewards
         if (cut_short := steps.truncated & ~steps.terminated).any():
-            rewards[cut_short] += (
-                options.discount * self._look(select(steps.observations, cut_short))[3]
+            rewards[cut_short] += options.discount * self.value(
+                select(steps.observations, cut_short)
             )
-        step |= {"rewards": rewards, "going_on": 1.0 - steps.outcomes.ended}
+        step |= {"rewards": rewards, "ended": steps.outcomes.ended}
         self._count_errors(steps.slots, step)
         # Only a run's last step can lack some slots.
         if len(self.rollout) < options.horizon or len(steps.slots) < self.setup.slots:
             return {}
-        return self._update(self._look(steps.observations)[3])
+        return self._update(self.value(steps.observations))
+
+    @torch.no_grad()
+    def value(self, observations: Observation) -> Floats:
+        """Of each slot."""
+        present, rows = self._agents(observations)
+        return _slot_means(present, self.policy.predict_values(self._input(rows)).cpu().numpy())
 
     def errors(self, slots: Slots) -> Floats:
         """The mean size of each episode's one-step TD errors."""
         return np.asarray(self.tally[1, slots] / self.tally[0, slots])
 
     def state(self) -> State:
+        weights = {"policy": self.policy.state_dict(), "scale": dict(vars(self.scale))}
         own = {"rollout": self.rollout, "learned_steps": self.learned_steps, "tally": self.tally}
-        return {WEIGHTS: self.networks.state_dict(), "adam": self.optimiser.state_dict(), **own}
+        return {WEIGHTS: weights, "adam": self.policy.optimizer.state_dict(), **own}
 
     def restore(self, state: State) -> None:
-        self.networks.load_state_dict(state[WEIGHTS])
-        self.optimiser.load_state_dict(state["adam"])
+        self.policy.load_state_dict(state[WEIGHTS]["policy"])
+        vars(self.scale).update(state[WEIGHTS]["scale"])
+        self.policy.optimizer.load_state_dict(state["adam"])
         self.rollout, self.tally = state["rollout"], state["tally"]
         self.learned_steps = state["learned_steps"]
+        self._set_spread()
+
+    def _build(self) -> PPO:
+        options = self.options
+        model = PPO(
+            "MlpPolicy",
+            _Agent(self.setup.features),
+            learning_rate=lambda _: options.learning_rate * self._share_left,
+            n_steps=options.batch_size,
+            batch_size=options.batch_size,
+            n_epochs=options.epochs,
+            clip_range=options.clip,
+            ent_coef=options.entropy,
+            vf_coef=options.critic_weight,
+            max_grad_norm=options.gradient_norm or math.inf,
+            policy_kwargs={
+                "net_arch": [options.width] * options.layers,
+                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            },
+            device=self.setup.device,
+        )
+        model.set_logger(Logger(folder=None, output_formats=[]))
+        model.policy.optimizer.register_step_pre_hook(
+            lambda optimiser, *_: check_gradients(optimiser, "learner", "lower the learning_rate")
+        )
+        return model
 
     @property
-    def _spread(self) -> float:
-        first, last = self.options.first_spread, self.options.last_spread
-        return first + (last - first) * self.learned_steps / self.setup.steps
+    def _share_left(self) -> float:
+        return 1 - self.learned_steps / self.setup.steps
 
-    @torch.no_grad()
-    def _look(self, observations: Observation) -> tuple[NDArray[np.bool_], Floats, Floats, Floats]:
-        """Which agents there are, their features, the actor's outputs, and each slot's value."""
+    def _set_spread(self) -> None:
+        """It follows a schedule, since a learned one narrows too slowly for a run of minutes."""
+        if not self.setup.features.choices:
+            first, last = self.options.first_spread, self.options.last_spread
+            spread = last + (first - last) * self._share_left
+            self.policy.log_std.requires_grad_(False).fill_(math.log(spread))
+
+    def _agents(self, observations: Observation) -> tuple[Present, Floats]:
+        """Which there are, and a row of features for each."""
         features = self.setup.features.of(observations)
         present = ~np.isnan(features[..., 0])
-        rows = features[present]
-        outputs, values = (each.cpu().numpy() for each in self.networks(self._tensor(rows)))
-        return (
-            present,
-            rows,
-            outputs,
-            np.bincount(present.nonzero()[0], values) / present.sum(axis=1),
-        )
+        return present, features[present]
+
+    def _scaled(self, rows: Floats) -> Floats:
+        mean, spread = np.float32([self.scale.mean, np.sqrt(self.scale.var + 0.01)])
+        return np.asarray((rows - mean) / spread).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+
+    def _input(self, rows: Floats) -> Tensor:
+        return torch.as_tensor(self._scaled(rows), device=self.model.device)
+
+    def _in_test(self, slots: Slots, rows: Floats) -> NDArray[Any]:
+        """The mean action, or a choice that is drawn with its episode's own seed."""
+        chances: Any = self.policy.get_distribution(self._input(rows)).distribution
+        if not (choices := self.setup.features.choices):
+            return np.asarray(chances.mean.cpu().numpy())
+        luck = [self._rngs[slot].gumbel(size=choices) for slot in slots.tolist()]
+        return np.asarray((chances.logits.cpu().numpy() + luck).argmax(axis=1))
 
     def _count_errors(self, slots: Slots, step: dict[str, NDArray[Any]]) -> None:
         """A step's error is known once the next has been valued, or the episode has ended."""
@@ -161,49 +187,46 @@ class Ppo:
             waiting[slots] + self.options.discount * step["values"]
         )
         waiting[slots] = step["rewards"] - step["values"]
-        errors[slots] += (1 - step["going_on"]) * abs(waiting[slots])
+        errors[slots] += step["ended"] * abs(waiting[slots])
         ages[slots] += 1
 
     def _update(self, last_values: Floats) -> dict[str, float]:
-        options, rollout = self.options, self.rollout
-        rewards, values, going_on, agents = (
-            np.array([step[name] for step in rollout])
-            for name in ("rewards", "values", "going_on", "agents")
+        model, slots = self.model, self._advantages(last_values)
+        rows, chosen, logs, agents = (
+            np.concatenate([step[name] for step in self.rollout])
+            for name in ("rows", "chosen", "logs", "agents")
         )
-        ahead = np.vstack([values, last_values])
-        gains = advantages_of(rewards, ahead, going_on, options.discount, options.gae_lambda)
-        advantages, returns = (
-            self._tensor(each.repeat(agents.ravel())) for each in (gains, gains + values)
-        )
-        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        rows, outputs, chosen = (
-            self._tensor(np.concatenate([step[name] for step in rollout]))
-            for name in ("rows", "outputs", "chosen")
-        )
-        before, _ = self._log_chances(outputs, chosen)
-        left = 1 - self.learned_steps / self.setup.steps
-        self.optimiser.param_groups[0]["lr"] = options.learning_rate * left
-        for _ in range(options.epochs):
-            order = self.setup.rng.permutation(len(rows))
-            for batch in np.array_split(order, max(len(rows) // options.batch_size, 1)):
-                outputs, valued = self.networks(rows[batch])
-                now, entropy = self._log_chances(outputs, chosen[batch])
-                ratios, gain = (now - before[batch]).exp(), advantages[batch]
-                clipped = ratios.clamp(1 - options.clip, 1 + options.clip)
-                actor_loss = -torch.minimum(ratios * gain, clipped * gain).mean()
-                critic_loss = (valued - returns[batch]).square().mean()
-                loss = actor_loss + critic_loss / 2 - options.entropy * entropy
-                descend(self.optimiser, loss, "learner", "lower the learning_rate")
-        self.networks.rescale(rows)
-        self.rollout, self.learned_steps = [], self.learned_steps + rewards.size
-        return {"actor_loss": actor_loss.item(), "critic_loss": critic_loss.item()}
+        model.rollout_buffer = batch = self._buffer(1, len(rows))
+        batch.observations[0], batch.log_probs[0] = self._scaled(rows), logs
+        batch.actions[0], batch.full = chosen.reshape(len(rows), -1), True
+        for name in "values", "advantages", "returns":
+            getattr(batch, name)[0] = getattr(slots, name).repeat(agents)
+        # Even minibatches, since a last one of a few rows would take as long a step as the others.
+        model.batch_size = math.ceil(len(rows) / max(len(rows) // self.options.batch_size, 1))
+        model.train()
+        self.scale.update(rows)
+        self.rollout, self.learned_steps = [], self.learned_steps + len(agents)
+        self._set_spread()
+        noted = model.logger.name_to_value
+        return {ours: noted[f"train/{theirs}"] for ours, theirs in _METRICS.items()}
 
-    def _log_chances(self, outputs: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor | float]:
-        """Those of the actions but for a constant, and the mean entropy if it can be learned."""
-        if not self.setup.features.choices:
-            return -((chosen - outputs) / self._spread).square().sum(dim=1) / 2, 0.0
-        logs = outputs.log_softmax(dim=1)
-        return logs.gather(1, chosen.long()[:, None])[:, 0], -(logs.exp() * logs).sum(dim=1).mean()
+    def _advantages(self, last_values: Floats) -> RolloutBuffer:
+        rewards, values, ended = (
+            np.array([step[name] for step in self.rollout])
+            for name in ("rewards", "values", "ended")
+        )
+        slots = self._buffer(*rewards.shape)
+        slots.rewards[:], slots.values[:], slots.episode_starts[1:] = rewards, values, ended[:-1]
+        slots.compute_returns_and_advantage(torch.from_numpy(last_values), ended[-1])
+        return slots
 
-    def _tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=self.setup.device)
+    def _buffer(self, steps: int, width: int) -> RolloutBuffer:
+        model, options = self.model, self.options
+        spaces = model.observation_space, model.action_space
+        return RolloutBuffer(
+            steps, *spaces, model.device, options.gae_lambda, options.discount, n_envs=width
+        )
+
+
+def _slot_means(present: Present, values: Floats) -> Floats:
+    return np.asarray(np.bincount(present.nonzero()[0], values[:, 0]) / present.sum(axis=1))
