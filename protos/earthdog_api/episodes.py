@@ -42,8 +42,12 @@ class Spec:
     """The task's Settings message, serialised."""
     label: str = ""
     """What the user called the domain. It goes in the log, and has no effect on the episode."""
+    is_real: bool = False
+    """Whether it came from a real machine. Its seed and domain are then guesses, and not logged."""
 
     def to_proto(self, task: Task) -> episode_pb2.EpisodeSpec:
+        if self.is_real:
+            return episode_pb2.EpisodeSpec(settings_sha256=settings_hash(self.settings))
         return episode_pb2.EpisodeSpec(
             seed=self.seed,
             domain=pack_domain(task, self.domain),

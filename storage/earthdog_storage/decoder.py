@@ -98,6 +98,7 @@ def _summary_fields(
         "purpose": started.purpose,
         "label": started.label,
         "spec": Spec.from_proto(task, spec, blobs, started.label) if simulated else None,
+        "settings": blobs.get(spec.settings_sha256, b""),
         "outcome": _OUTCOMES[ended.ending],
         "steps": ended.steps,
         "total_reward": ended.total_reward,

@@ -44,19 +44,19 @@ class Encoder:
         if compact:
             self._hashed.add(number)
 
-    def start(self, slots: Slots, specs: Sequence[Spec | None], states: Table) -> None:
+    def start(self, slots: Slots, specs: Sequence[Spec], states: Table) -> None:
         for row, (slot, spec) in enumerate(zip(slots.tolist(), specs, strict=True)):
-            if spec and spec.settings not in self._stored:
+            if spec.settings not in self._stored:
                 self._stored.add(spec.settings)
                 self.add(pb.Event(blob_stored=pb.BlobStored(data=spec.settings)))
             first = tables.take(states, slice(row, row + 1))
             # Nothing could restore the states of a real machine.
-            compact = self._compact and spec is not None
+            compact = self._compact and not spec.is_real
             started = pb.EpisodeStarted(
-                spec=spec.to_proto(self._task) if spec else None,
+                spec=spec.to_proto(self._task),
                 purpose=self._purpose,
                 slot=slot,
-                label=spec.label if spec else "",
+                label=spec.label,
                 states=None if compact else tables.pack_table(self._task.states_type, first),
                 states_hash=hash_states(first) if compact else b"",
             )

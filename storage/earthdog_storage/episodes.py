@@ -30,6 +30,8 @@ class Summary:
     """What the user called the domain."""
     spec: Spec | None = field(repr=False)
     """None for an episode from a real machine."""
+    settings: bytes = field(repr=False)
+    """The task's Settings message, serialised. A real machine's episode has them too."""
     outcome: Outcome
     steps: int
     total_reward: float

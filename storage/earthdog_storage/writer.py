@@ -85,8 +85,7 @@ class LogWriter:
         threading.Thread(target=self._keep_committing, name="log", daemon=True).start()
         self._forget_exit = close_at_exit(self.close)
 
-    def start_episodes(self, slots: Slots, specs: Sequence[Spec | None], states: Table) -> None:
-        """An episode from a real machine has None for its spec."""
+    def start_episodes(self, slots: Slots, specs: Sequence[Spec], states: Table) -> None:
         rows = np.arange(len(slots))
         self._put(self._encoder.start, slots[rows], list(specs), tables.take(states, rows))
 

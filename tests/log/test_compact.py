@@ -1,6 +1,7 @@
 """Logs that keep hashes in the place of states, beside the same run with its states."""
 
 import csv
+import dataclasses
 
 import numpy as np
 import pytest
@@ -147,7 +148,7 @@ def test_states_that_do_not_come_back_are_refused_with_the_versions(runs, tmp_pa
     outcomes = Outcomes(np.append(0, episode.rewards), no, no, states)
     create_run(tmp_path, {"task": "flock", "command": "train"})
     with LogWriter(tmp_path, TASK, "train", {}, versions, compact=True) as writer:
-        for spec in None, episode.spec:
+        for spec in dataclasses.replace(episode.spec, is_real=True), episode.spec:
             writer.start_episodes(SLOT, [spec], outcomes.take(SLOT).states)
             for step in range(6):
                 actions = TASK.action_table(episode.actions[step : step + 1])

@@ -1,4 +1,5 @@
 import contextlib
+import dataclasses
 import json
 import multiprocessing
 import os
@@ -117,12 +118,14 @@ def test_settings_are_stored_once_and_real_machines_have_no_spec(record, tmp_pat
     settings = recording.task.settings_type(noise_m=0.01).SerializeToString()
     specs = [draw_spec(resolve_domain(recording.task), settings, n) for n in range(2)]
     states = recording.environments.reset(np.arange(2), specs)
-    recording.log.start_episodes(np.arange(2), [None, None], states)
+    real = [dataclasses.replace(spec, is_real=True) for spec in specs]
+    recording.log.start_episodes(np.arange(2), real, states)
     recording.log.record_metrics(np.int64(7), {"loss": np.float32(0.5)})
     recording.log.close()
     log = open_log(tmp_path)
     assert [episode.spec for episode in log.episodes()] == [*specs, None, None]
-    assert log.episode(3).domain is None
+    real = log.episode(3)
+    assert (real.domain, real.settings, real.label) == (None, settings, specs[1].label)
     assert [row.kind for row in log.files[0].scan()].count(2) == 1
     assert [(m.step, m.values) for m in log.metrics()] == [(7, {"loss": 0.5})]
 

@@ -174,7 +174,7 @@ class StandViews(Views):
     def _replay(self, episode: Episode) -> Iterator[tuple[Sight, tuple[NDArray[Any], Observation]]]:
         """Each step, and a sight that has yet to see it."""
         sight, seen, commands = self.sight(), episode.observations, episode.actions
-        sight.start(_SLOT, episode.spec.settings if episode.spec else b"", select(seen, slice(1)))
+        sight.start(_SLOT, episode.settings, select(seen, slice(1)))
         for t in range(episode.steps):
             yield sight, (commands[t : t + 1], select(seen, slice(t + 1, t + 2)))
 

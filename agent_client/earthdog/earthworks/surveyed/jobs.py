@@ -61,7 +61,7 @@ class Job:
 class FirstSlotLog(LogWriter):
     """A plan's files are for its first soil, and so is its log."""
 
-    def start_episodes(self, slots: Slots, specs: Sequence[Spec | None], states: Table) -> None:
+    def start_episodes(self, slots: Slots, specs: Sequence[Spec], states: Table) -> None:
         super().start_episodes(slots[:1], specs[:1], tables.take(states, np.arange(1)))
 
     def record_steps(self, slots: Slots, actions: Table, outcomes: Outcomes) -> None:
