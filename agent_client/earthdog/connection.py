@@ -24,17 +24,17 @@ class Connection:
         self._patience_s = _patience_s()
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
         self.private: PrivateServer | None = None
-        self._locate: Callable[[], Endpoint]
+        self.locate: Callable[[], Endpoint]
         if server:
             endpoint = Endpoint.from_environment(server)
             endpoint.status()  # A server that was never there is not worth waiting for.
-            self._locate = lambda: endpoint
+            self.locate = lambda: endpoint
         else:
             self.private = PrivateServer(workers)
-            self._locate = self.private.endpoint
+            self.locate = self.private.endpoint
 
     def open(self, task: Task, slots: int) -> Stream:
-        stream = Stream(self._locate, task, slots, self._patience_s)
+        stream = Stream(self.locate, task, slots, self._patience_s)
         self._streams.add(stream)
         return stream
 

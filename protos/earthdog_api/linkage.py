@@ -31,17 +31,21 @@ class Linkage(NamedTuple):
 
     def angles(self, radius_m: float, height_m: float) -> list[float] | None:
         """The joint angles that put the teeth at a point, if any do."""
-        boom_m, stick_m, bucket_m = self.lengths_m
         for pitch in _PITCHES:
-            x = radius_m - bucket_m * math.cos(pitch)
-            z = height_m - bucket_m * math.sin(pitch) - self.foot_m
-            bend = (x * x + z * z - boom_m**2 - stick_m**2) / (2 * boom_m * stick_m)
-            if abs(bend) <= 1:
-                stick = -math.acos(bend)
-                boom = math.atan2(z, x) - math.atan2(
-                    stick_m * math.sin(stick), boom_m + stick_m * bend
-                )
-                angles = [boom, stick, pitch - boom - stick]
-                if all(lo <= a <= hi for a, (lo, hi) in zip(angles, self.limits_rad, strict=True)):
-                    return angles
+            if angles := self.angles_at(radius_m, height_m, pitch):
+                return angles
         return None
+
+    def angles_at(self, radius_m: float, height_m: float, pitch: float) -> list[float] | None:
+        """Likewise, with the line from the bucket's pin to its teeth at this pitch."""
+        boom_m, stick_m, bucket_m = self.lengths_m
+        x = radius_m - bucket_m * math.cos(pitch)
+        z = height_m - bucket_m * math.sin(pitch) - self.foot_m
+        bend = (x * x + z * z - boom_m**2 - stick_m**2) / (2 * boom_m * stick_m)
+        if abs(bend) > 1:
+            return None
+        stick = -math.acos(bend)
+        boom = math.atan2(z, x) - math.atan2(stick_m * math.sin(stick), boom_m + stick_m * bend)
+        angles = [boom, stick, pitch - boom - stick]
+        pairs = zip(angles, self.limits_rad, strict=True)
+        return angles if all(low <= angle <= high for angle, (low, high) in pairs) else None

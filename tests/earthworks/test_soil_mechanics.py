@@ -5,12 +5,12 @@ import math
 import numpy as np
 import pytest
 
+from earthdog_api import earthmoving
 from earthdog_api.compiled import kernel
 from earthdog_api.earthworks.sites import KEEP_OUT
 from earthdog_api.v1.earthworks_pb2 import JOB_STOCKPILE, SPOIL_HEAP
 from earthdog_server.earthworks import walls
 from earthdog_server.earthworks.ground import add, close
-from earthdog_server.soil import earthmoving
 
 EVEN = {"collapse_probability": 0, "unit_weight_kn_m3": 18, "swell": 1.25, "repose_angle_deg": 30}
 

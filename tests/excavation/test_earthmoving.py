@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
+from earthdog_api import earthmoving
 from earthdog_server.excavation.conditions import FAILURE_ANGLES_RAD
 from earthdog_server.excavation.cutting import thickness_for
-from earthdog_server.soil import earthmoving
 
 FINE = np.radians(np.linspace(1, 89, 8801))
 

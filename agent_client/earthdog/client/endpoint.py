@@ -10,10 +10,10 @@ import contextlib
 import queue
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import grpc
 
@@ -24,6 +24,8 @@ from earthdog_api.v1.simulator_pb2_grpc import SimulatorServiceStub
 
 CONNECT_S = 5
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
+Q = TypeVar("Q")
+A = TypeVar("A")
 
 
 class ServerLost(UserError):
@@ -86,10 +88,17 @@ class Endpoint:
         return grpc.secure_channel(target, grpc.ssl_channel_credentials(self.authority), options)
 
     def status(self) -> messages.StatusResponse:
+        return self.ask(
+            lambda channel: SimulatorServiceStub(channel).Status, messages.StatusRequest()
+        )
+
+    def ask(
+        self, call: "Callable[[grpc.Channel], grpc.UnaryUnaryMultiCallable[Q, A]]", request: Q
+    ) -> A:
+        """Makes a call that has one request and one response."""
         with self.channel() as channel:
             try:
-                stub = SimulatorServiceStub(channel)
-                return stub.Status(messages.StatusRequest(), 60, self.metadata)
+                return call(channel)(request, 60, self.metadata)
             except grpc.RpcError as error:
                 failure = self.explain(error)
         if isinstance(failure, ServerLost):
@@ -99,6 +108,8 @@ class Endpoint:
     def explain(self, error: grpc.RpcError) -> UserError:
         code, details = error.code(), " ".join((error.details() or "").split())
         match code:
+            case grpc.StatusCode.INVALID_ARGUMENT:
+                return Refused(details, code)
             case grpc.StatusCode.UNAUTHENTICATED:
                 fault = "does not know this token" if self.token else "needs a token"
                 message = f"{fault}: set EARTHDOG_TOKEN to one from its `earthdog token`"

@@ -33,3 +33,9 @@ def is_spike(cells: Cells, row: int, column: int, top_mm: float) -> bool:
             if not lacks(cells, i, j, KEEP_OUT) or top_mm <= cells[i, j].design_mm + SPIKE_MM:
                 return False
     return True
+
+
+@subkernel
+def is_done(cut_cells: int, graded_cells: int, spikes: int) -> bool:
+    """Whether a job is finished."""
+    return bool(spikes == 0 and graded_cells >= FINISHED_SHARE * cut_cells)

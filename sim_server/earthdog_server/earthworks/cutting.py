@@ -4,6 +4,7 @@ import math
 
 from earthdog_api.compiled import subkernel
 from earthdog_api.earthworks.actions import Dig
+from earthdog_api.earthworks.bucket import ROOM, lumpiness
 from earthdog_api.earthworks.frame import point_at
 from earthdog_api.earthworks.swath import aim_mm, limits_mm
 from earthdog_server.earthworks.excavator import cutting_s, pull_kn
@@ -12,11 +13,6 @@ from earthdog_server.earthworks.records import Job, Report, m3_per_mm, pose_of
 from earthdog_server.earthworks.strata import linear_sum, patch_strength, stratum_at, sums
 from earthdog_server.machine.urdf import GRAVITY
 
-ROOM = 1.1
-"""A bucket holds this much of its heaped capacity, in soil that crumbles."""
-LUMPY_KPA, LUMP_VOIDS = 100.0, 0.25
-"""Cohesive soil comes away in lumps, whose voids take more room: this much more, from this
-cohesion up. With ROOM, that spans the handbooks' fill factors."""
 SLOWEST = 2.0
 """An overloaded bucket slows by the force that it lacks, down to this many times."""
 RIDING_MM = 2.0
@@ -125,7 +121,7 @@ def _gather(job: Job, station: int, edge_mm: float, report: Report) -> None:
     if not cut_mm:
         return
     cohesion_kpa = cohesion * patch_strength(soil, first.row, first.column) / cut_mm
-    bulk = soil.swell * (1 + LUMP_VOIDS * min(cohesion_kpa / LUMPY_KPA, 1.0))
+    bulk = soil.swell * lumpiness(cohesion_kpa)
     share = cut_mm * m3_per_mm(job.rig) * bulk / (ROOM * job.rig.capacity_m3)
     kept, kept_mm = min((1 - state.bucket) / share, 1.0), 0
     for k in range(count):

@@ -7,22 +7,20 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from earthdog_api.compiled import subkernel
+from earthdog_api.earthmoving import edge_mm
 from earthdog_api.earthworks.frame import CELL_M, FAR, NEAR, wrapped
 from earthdog_api.earthworks.rig import HIGHEST, LOWEST
-from earthdog_api.machines import DEFAULT_MACHINE, scale
+from earthdog_api.machines import scale
 from earthdog_api.v1.excavation_pb2 import Machine
 from earthdog_server.grids import bilinear
-from earthdog_server.machine.arm import Extent, arm_table
+from earthdog_server.machine.arm import ARM_START_S, DRAG_M_S, SPIN_UP_S, Extent, arm_table
 from earthdog_server.machine.urdf import GRAVITY
-from earthdog_server.soil.earthmoving import EDGE_THICKNESS_M
 
 # Figures that are typical of the class, and in no spec sheet.
-DRAG_M_S = 1.0
-"""The 13 t machine's teeth go no faster than this in the ground."""
 POWER_SHARE = 0.43
 """The share of the engine's power that reaches them."""
-SPIN_UP_S, ARM_START_S, DRIVE_START_S = 1.2, 0.4, 3.0
-"""What starting and stopping adds to a swing, to a motion of the arm, and to a move."""
+DRIVE_START_S = 3.0
+"""What starting and stopping adds to a move."""
 CURL_RAD, DUMP_RAD = math.radians(70), math.radians(125)
 """How far the bucket turns to close, and to empty."""
 TURNING_RADIUS_M = 2.0
@@ -73,7 +71,7 @@ def _cached_excavator(figures: bytes) -> Excavator:
         np.moveaxis(table.angles_rad[nearest], 2, 0)[:2],
         table.speeds_rad_s,
         1000 * CELL_M * size,
-        1000 * EDGE_THICKNESS_M * machine.bucket_m / DEFAULT_MACHINE.bucket_m,
+        edge_mm(machine),
         DRAG_M_S * size,
         POWER_SHARE * (machine.engine_kw or USUAL_KW_PER_T * machine.mass_t),
         travel_m_s,

@@ -3,12 +3,12 @@
 import math
 
 from earthdog_api.compiled import subkernel
-from earthdog_api.earthworks.grade import FINISHED_SHARE, TOLERANCE_MM, is_cut, is_spike
+from earthdog_api.earthworks.grade import TOLERANCE_MM, is_cut, is_done, is_spike
 from earthdog_api.earthworks.sites import Cell
+from earthdog_api.earthworks.views import MAP_SIDE, fit_map
 from earthdog_server.earthworks.ground import Ground, left_mm
 from earthdog_server.earthworks.records import Job, Report, State, m3_per_mm
 from earthdog_server.earthworks.spoil import truck_loads
-from earthdog_server.earthworks.views import MAP_SIDE
 
 
 @subkernel
@@ -32,9 +32,7 @@ def count_site(ground: Ground, state: State) -> None:
                 state.cut_cells += 1
                 top, bottom = min(top, row), row + 1
                 left, right = min(left, column), max(right, column + 1)
-    state.map_block = max(math.ceil(max(bottom - top, right - left) / MAP_SIDE), 1)
-    state.map_corner[0] = (top + bottom - MAP_SIDE * state.map_block) // 2
-    state.map_corner[1] = (left + right - MAP_SIDE * state.map_block) // 2
+    state.map_corner[0], state.map_corner[1], state.map_block = fit_map(top, bottom, left, right)
 
 
 @subkernel
@@ -49,7 +47,7 @@ def count_changes(ground: Ground, state: State) -> None:
 
 @subkernel
 def is_finished(state: State) -> bool:
-    return bool(state.spikes == 0 and state.graded_cells >= FINISHED_SHARE * state.cut_cells)
+    return is_done(state.cut_cells, state.graded_cells, state.spikes)
 
 
 @subkernel

@@ -12,6 +12,7 @@ from earthdog_api.earthworks.frame import Pose
 from earthdog_api.earthworks.rig import Rig
 from earthdog_api.earthworks.safety import Plane
 from earthdog_api.earthworks.swath import Swath
+from earthdog_api.earthworks.views import Views
 from earthdog_api.v1.earthworks_pb2 import EarthworksStates
 from earthdog_server.earthworks.excavator import Excavator
 from earthdog_server.earthworks.ground import Ground
@@ -69,15 +70,6 @@ REPORT = np.dtype(
 )
 Report: TypeAlias = Any
 """One record of REPORT: a row of the states without its images, and the step's outcome."""
-
-
-class Views(NamedTuple):
-    """The images in the order of the proto, in millimetres, for one slot or for each of many."""
-
-    above_design_m: NDArray[np.int16]
-    design_m: NDArray[np.int16]
-    around_m: NDArray[np.int16]
-    job_map_m: NDArray[np.int16]
 
 
 class Job(NamedTuple):

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from earthdog_api.earthworks.frame import Pose, wrapped
 from earthdog_api.earthworks.grade import TOLERANCE_MM
 from earthdog_api.earthworks.sites import KEEP_OUT, UNSURVEYED
+from earthdog_api.earthworks.views import MAP_SIDE
 from earthdog_api.v1.excavation_pb2 import Machine
 from earthdog_server.bullet import bullet, photograph
 from earthdog_server.earthworks.records import Job, Report
-from earthdog_server.earthworks.views import MAP_SIDE
 from earthdog_server.machine.drawing import AROUND, GRADED, SOIL, add_ground, new_scene
 
 _WALL, _LOOSE, _KEEP_OUT = (0.54, 0.37, 0.22, 1), (0.45, 0.3, 0.18, 1), (0.78, 0.36, 0.32, 1)

@@ -9,6 +9,7 @@ from earthdog_api.compiled import kernel, subkernel
 from earthdog_api.earthworks.actions import DUMP_AT, Action, Dig, destination, dig_of, single
 from earthdog_api.earthworks.frame import point_at
 from earthdog_api.earthworks.limits import IDLE_LIMIT, step_limit
+from earthdog_api.earthworks.rewards import FINISHING_REWARD, UNDERMINING_COST, reward_for
 from earthdog_api.earthworks.safety import Plane, footing, route
 from earthdog_api.earthworks.swath import limits_mm, trace
 from earthdog_api.v1.earthworks_pb2 import (
@@ -32,8 +33,6 @@ from earthdog_server.earthworks.records import (
 from earthdog_server.earthworks.strata import draw
 
 REFUSAL_S = 2.0
-SECONDS_PER_BUCKET = 40.0
-FINISHING_REWARD, UNDERMINING_COST = 5.0, 10.0
 GRADE_ERROR_MM = 15.0
 """The standard deviation of the height at which a dig's edge stops."""
 CARRYING = 0.0, 45.0, 10.0
@@ -115,8 +114,8 @@ def _act(job: Job, action: Action, report: Report, is_probe: bool) -> None:
     elif report.refusal or not is_move:
         state.idle_steps += 1
     gain_m3 = (remaining_mm - state.remaining_mm) * m3_per_mm(job.rig) - report.overcut_m3
-    report.reward = gain_m3 / job.rig.capacity_m3 - report.seconds / SECONDS_PER_BUCKET
-    report.reward += FINISHING_REWARD * (int(report.finished) - int(was_finished))
+    buckets = gain_m3 / job.rig.capacity_m3
+    report.reward = reward_for(buckets, report.seconds, was_finished, report.finished)
     if report.undermined:
         report.reward -= UNDERMINING_COST + FINISHING_REWARD * report.finished
         report.finished = False

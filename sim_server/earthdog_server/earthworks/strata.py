@@ -6,8 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from earthdog_api.compiled import subkernel
+from earthdog_api.earthmoving import (
+    edge_pressure_kpa,
+    least_draft,
+    loose_friction_deg,
+    sliding_kn_m3,
+)
 from earthdog_api.tasks import Domain
-from earthdog_server.soil.earthmoving import edge_pressure_kpa, least_draft
 from earthdog_server.splitmix import STRIDE, as_share, mixed
 
 PATCH = 20
@@ -53,8 +58,7 @@ def soil_of(domain: Domain, seed: int) -> tuple[Any, ...]:
     present = [cover for cover, m in zip(covers, thick_m, strict=True) if m] + [domain]
     main = _stratum(domain)
     loose_kn_m3 = domain["unit_weight_kn_m3"] / domain["swell"]
-    # Loose soil is held by friction alone, at the angle that it rests at.
-    loose = 0, min(domain["repose_angle_deg"], 45), loose_kn_m3
+    loose = 0, loose_friction_deg(domain), loose_kn_m3
     fissure_loss = domain["collapse_degree"] if domain["collapse_probability"] else 0
     weakest_kpa = min(each["cohesion_kpa"] for each in present) * (1 - domain["patchiness"])
     heaviest_kn_m3 = max(each["unit_weight_kn_m3"] for each in present)
@@ -62,7 +66,7 @@ def soil_of(domain: Domain, seed: int) -> tuple[Any, ...]:
         [_stratum(cover) if m else main for cover, m in zip(covers, thick_m, strict=True)] + [main],
         (1000 * thick_m[0], 1000 * sum(thick_m)),
         least_draft({**domain, **dict(zip(_OWN, loose, strict=True))})[0],
-        domain["unit_weight_kn_m3"] * math.tan(math.radians(loose[1])),
+        sliding_kn_m3(domain),
         math.tan(math.radians(domain["repose_angle_deg"])),
         domain["swell"],
         domain["patchiness"],

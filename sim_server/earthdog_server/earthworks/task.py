@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog_api import fields
+from earthdog_api.changes import NO_CHANGE, encode_changes
 from earthdog_api.earthworks import jobs
 from earthdog_api.earthworks.actions import single
 from earthdog_api.earthworks.frame import AXIS_COLUMN, AXIS_ROW, CELL_M, COLUMNS, KEEP_OUT_MM, ROWS
@@ -16,17 +17,17 @@ from earthdog_api.earthworks.rig import rig_of
 from earthdog_api.earthworks.safety import UNSAFE, footing
 from earthdog_api.earthworks.settings import check_least
 from earthdog_api.earthworks.swath import new_swath
+from earthdog_api.earthworks.views import Views, new_views
 from earthdog_api.episodes import Outcomes, Slots, Spec
 from earthdog_api.errors import UserError
 from earthdog_api.machines import machine_of
 from earthdog_api.tables import Table
 from earthdog_api.tasks import Domain, find_task
 from earthdog_api.v1 import earthworks_pb2 as pb
-from earthdog_server.changes import NO_CHANGE, encode_changes
-from earthdog_server.earthworks import records, stepping, views
+from earthdog_server.earthworks import records, stepping
 from earthdog_server.earthworks.excavator import excavator_of
 from earthdog_server.earthworks.ground import Ground, new_journal
-from earthdog_server.earthworks.records import REPORT, STATE, Job, Views, packed
+from earthdog_server.earthworks.records import REPORT, STATE, Job, packed
 from earthdog_server.earthworks.strata import SOIL, soil_of
 from earthdog_server.machine.sensor import Sensor, is_perfect
 from earthdog_server.simulator import BatchSimulator
@@ -49,7 +50,7 @@ class Simulator(BatchSimulator):
         self._settings: dict[int, pb.EarthworksSettings] = {}
         """Without their sites."""
         self._journal = new_journal(0)
-        self._views, self._sent = views.new_views(slots), views.new_views(slots)
+        self._views, self._sent = new_views(slots), new_views(slots)
         self._noise: dict[int, np.random.Generator] = {}
         """The random stream of each slot whose sensor is not perfect."""
         self._last = np.zeros(slots, REPORT)

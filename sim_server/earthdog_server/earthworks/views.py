@@ -1,4 +1,4 @@
-"""The images of an observation. A dig redraws only the pixels of the cells that it touched."""
+"""Keeps the images up to date. A dig redraws only the pixels of the cells that it touched."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,52 +11,20 @@ from earthdog_api.earthworks.frame import (
     AXIS_COLUMN,
     AXIS_ROW,
     COLUMNS,
-    KEEP_OUT_MM,
     ROWS,
     frame_of,
     from_site,
-    to_site,
 )
 from earthdog_api.earthworks.grade import is_cut
-from earthdog_api.earthworks.sites import KEEP_OUT, lacks
+from earthdog_api.earthworks.sites import KEEP_OUT
+from earthdog_api.earthworks.views import MAP_SIDE, Views, clipped, draw_around
 from earthdog_server.earthworks.ground import Ground, left_mm
-from earthdog_server.earthworks.records import State, Views, pose_of
-
-MAP_SIDE = 32
-
-
-def new_views(slots: int) -> Views:
-    shapes = (ROWS, COLUMNS), (ROWS, COLUMNS), (AROUND_SIDE,) * 2, (MAP_SIDE,) * 2
-    return Views(*(np.zeros((slots, *shape), np.int16) for shape in shapes))
-
-
-@subkernel
-def _clipped(height_mm: int) -> int:
-    return min(max(height_mm, -KEEP_OUT_MM), KEEP_OUT_MM - 1)
+from earthdog_server.earthworks.records import State, pose_of
 
 
 @subkernel
 def look_around(ground: Ground, state: State, views: Views) -> None:
-    """Draws everything that is seen from the machine."""
-    cells, frame = ground.cells, frame_of(pose_of(state), ground.cell_mm / 1000)
-    tracks_mm = round(1000 * state.pose[2])
-    for i in range(ROWS):
-        for j in range(COLUMNS):
-            row, column = to_site(frame, AXIS_ROW - i, AXIS_COLUMN - j)
-            views.above_design_m[i, j], views.design_m[i, j] = 0, KEEP_OUT_MM
-            if lacks(cells, row, column, KEEP_OUT):
-                cell = cells[row, column]
-                views.above_design_m[i, j] = _clipped(cell.top_mm - cell.design_mm)
-                views.design_m[i, j] = _clipped(cell.design_mm - tracks_mm)
-    for i in range(AROUND_SIDE):
-        for j in range(AROUND_SIDE):
-            row, column = to_site(
-                frame, AROUND_FIRST - AROUND_STEP * i, AROUND_FIRST - AROUND_STEP * j
-            )
-            is_open = lacks(cells, row, column, KEEP_OUT)
-            views.around_m[i, j] = (
-                _clipped(cells[row, column].top_mm - tracks_mm) if is_open else KEEP_OUT_MM
-            )
+    draw_around(ground.cells, pose_of(state), ground.cell_mm / 1000, views)
 
 
 @subkernel
@@ -85,14 +53,14 @@ def show_changes(ground: Ground, state: State, views: Views, sums_mm: NDArray[np
         ahead, left = from_site(frame, entry.row, entry.column)
         i, j = int(AXIS_ROW - ahead), int(AXIS_COLUMN - left)
         if 0 <= i < ROWS and 0 <= j < COLUMNS:
-            views.above_design_m[i, j] = _clipped(cell.top_mm - cell.design_mm)
+            views.above_design_m[i, j] = clipped(cell.top_mm - cell.design_mm)
         i, j = int(AROUND_FIRST - ahead), int(AROUND_FIRST - left)
         if (
             i % AROUND_STEP == j % AROUND_STEP == 0
             and min(i, j) >= 0
             and max(i, j) < AROUND_STEP * AROUND_SIDE
         ):
-            views.around_m[i // AROUND_STEP, j // AROUND_STEP] = _clipped(cell.top_mm - tracks_mm)
+            views.around_m[i // AROUND_STEP, j // AROUND_STEP] = clipped(cell.top_mm - tracks_mm)
         if is_cut(cell):
             more_mm = left_mm(cell, cell.design_mm, ground.swell_256ths)
             more_mm -= left_mm(entry, cell.design_mm, ground.swell_256ths)
@@ -111,4 +79,4 @@ def _add_to_map(
     i = MAP_SIDE - 1 - int((row - state.map_corner[0]) / state.map_block)
     j = int((column - state.map_corner[1]) / state.map_block)
     sums_mm[i, j] += more_mm
-    image[i, j] = _clipped(int(sums_mm[i, j] / state.map_block**2 + 0.5))
+    image[i, j] = clipped(int(sums_mm[i, j] / state.map_block**2 + 0.5))

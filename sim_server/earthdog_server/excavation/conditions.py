@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from earthdog_api import machines
+from earthdog_api.earthmoving import EDGE_THICKNESS_M, bucket_wedges, edge_pressure_kpa
 from earthdog_api.excavation import sector
 from earthdog_api.tasks import Domain
 from earthdog_api.v1.excavation_pb2 import Machine
-from earthdog_server.soil.earthmoving import EDGE_THICKNESS_M, bucket_wedges, edge_pressure_kpa
 
 FAILURE_ANGLES_RAD = np.radians(np.linspace(20, 48, 8))
 """The planes on which a wedge may fail. The one that takes the least force is the one that does."""

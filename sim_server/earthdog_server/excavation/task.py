@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog_api import machines
+from earthdog_api.changes import encode_changes
 from earthdog_api.episodes import Outcomes, Slots, Spec
 from earthdog_api.excavation.arcs import arcs_for
 from earthdog_api.excavation.sector import AXIS_COLUMN, AXIS_ROW, CELL_M, COLUMNS, DIG_LIMIT, ROWS
@@ -14,7 +15,6 @@ from earthdog_api.machines import machine_of
 from earthdog_api.tables import Table
 from earthdog_api.tasks import Domain
 from earthdog_api.v1.excavation_pb2 import ExcavationSettings
-from earthdog_server.changes import encode_changes
 from earthdog_server.excavation import terrain
 from earthdog_server.excavation.collapse import FACES
 from earthdog_server.excavation.conditions import CONDITIONS, conditions

@@ -18,6 +18,11 @@ from earthdog_server.machine.urdf import GRAVITY, TRACKS_SHARE, build_urdf
 TEETH = 4
 TRACTION = 0.6
 """The tracks slide when the teeth pull with this share of the machine's weight."""
+# Figures that are typical of the class, and in no spec sheet.
+DRAG_M_S = 1.0
+"""The 13 t machine's teeth go no faster than this in the ground."""
+SPIN_UP_S, ARM_START_S = 1.2, 0.4
+"""How long the swing, and a joint of the arm, takes to reach its top speed."""
 
 
 class Arm:
@@ -32,9 +37,10 @@ class Arm:
         joints = [bullet.getJointInfo(self.body, j, world) for j in (1, 2, 3)]
         self._torques_nm = [joint[10] for joint in joints]
         self.speeds_rad_s = [bullet.getJointInfo(self.body, j, world)[11] for j in range(TEETH)]
+        self.limits_rad = [bullet.getJointInfo(self.body, j, world)[8:10] for j in range(TEETH)]
         pins = [self.position(link) for link in (1, 2, 3, TEETH)]
         lengths_m = [math.dist(pins[i], pins[i + 1]) for i in range(3)]
-        self._linkage = Linkage(pins[0][2], lengths_m, [joint[8:10] for joint in joints])
+        self.linkage = Linkage(pins[0][2], lengths_m, self.limits_rad[1:])
         mass_kg = sum(bullet.getDynamicsInfo(self.body, j, world)[0] for j in range(TEETH))
         # A fixed base reports no mass, so the tracks are added back.
         self._traction_n = TRACTION * GRAVITY * mass_kg / (1 - TRACKS_SHARE)
@@ -49,7 +55,7 @@ class Arm:
 
     def pose(self, radius_m: float, height_m: float) -> list[float] | None:
         """The boom, stick and bucket angles that put the teeth at a point, if any do."""
-        return self._linkage.angles(radius_m, height_m)
+        return self.linkage.angles(radius_m, height_m)
 
     def pull_n(self, angles: list[float]) -> float:
         """The greatest force with which the teeth can pull towards the machine."""
@@ -103,11 +109,16 @@ def _cached_table(figures: bytes, extent: Extent) -> ArmTable:
     return measure_arm(build_urdf(machine), machines.scale(machine), extent)
 
 
-def measure_arm(urdf: str, scale: float, extent: Extent) -> ArmTable:
+def load_arm(urdf: str) -> Arm:
+    """It takes the place of the last arm that was loaded so."""
     world = client("machine")
     bullet.resetSimulation(physicsClientId=world)
     bullet.setGravity(0, 0, -GRAVITY, world)
-    arm, radii_m, heights_m = Arm(urdf, world), extent.radii_m(), extent.heights_m()
+    return Arm(urdf, world)
+
+
+def measure_arm(urdf: str, scale: float, extent: Extent) -> ArmTable:
+    arm, radii_m, heights_m = load_arm(urdf), extent.radii_m(), extent.heights_m()
     shape = len(radii_m), len(heights_m)
     table = ArmTable(
         np.zeros(shape, np.float32), np.zeros((*shape, 3), np.float32), arm.speeds_rad_s

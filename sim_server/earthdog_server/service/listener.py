@@ -10,16 +10,18 @@ from grpc_reflection.v1alpha import reflection
 
 from earthdog_api.errors import UserError
 from earthdog_api.service import KEEPALIVE, LIMITS, Address
-from earthdog_api.v1 import simulator_pb2, simulator_pb2_grpc
+from earthdog_api.v1 import machine_pb2, machine_pb2_grpc, simulator_pb2, simulator_pb2_grpc
 from earthdog_server.service.access import Access
 from earthdog_server.service.calls import Service
 from earthdog_server.service.logs import log
+from earthdog_server.service.machine_calls import MachineService
 from earthdog_server.service.workers import start_workers
 
 DRAIN_S = 5
 # Each call holds a thread. The spare ones answer health and status when every stream is taken.
 _THREADS = LIMITS.streams + 32
 _SERVICE = simulator_pb2.DESCRIPTOR.services_by_name["SimulatorService"].full_name
+_MACHINES = machine_pb2.DESCRIPTOR.services_by_name["MachineService"].full_name
 
 
 class Listener:
@@ -44,12 +46,14 @@ class Listener:
             ],
         )
         self.address = Address(address.host, self._bind(address, tls))
-        self._service = Service(access, start_workers(workers))
+        started = start_workers(workers)
+        self._service = Service(access, started)
         self._health = health.HealthServicer()
         self._health.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)
         simulator_pb2_grpc.add_SimulatorServiceServicer_to_server(self._service, self._server)
+        machine_pb2_grpc.add_MachineServiceServicer_to_server(MachineService(started), self._server)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
-        names = (_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME)
+        names = (_SERVICE, _MACHINES, health.SERVICE_NAME, reflection.SERVICE_NAME)
         reflection.enable_server_reflection(names, self._server)
         self._server.start()
         log("listening", address=self.address, workers=workers, tls=bool(tls))

@@ -20,7 +20,10 @@ _ASK_IF_WANTED_EVERY_S = 0.1
 
 
 class Call(NamedTuple):
-    """`open`, `close` or a method of BatchSimulator, for one stream's simulator."""
+    """`open`, `close` or a method of BatchSimulator, for one stream's simulator.
+
+    Or else `machine`, with the name of a function of `machine.answers` and its request.
+    """
 
     stream: int
     method: str
@@ -72,6 +75,11 @@ class LocalWorker:
             self._simulators[stream] = SIMULATORS[task.id](slots)
         elif method == "close":
             self._simulators.pop(stream, None)
+        elif method == "machine":
+            from earthdog_server.machine import answers  # Only a worker loads PyBullet.
+
+            name, request = arguments
+            return getattr(answers, name)(request)
         elif stream not in self._simulators:
             raise WorkerDied
         else:

@@ -5,7 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from earthdog_api.machines import DEFAULT_MACHINE
 from earthdog_api.tasks import Domain
+from earthdog_api.v1.excavation_pb2 import Machine
 
 RAKE_RAD = math.radians(45)
 TOOL_FRICTION_SHARE = 0.6
@@ -56,9 +58,24 @@ def bucket_wedges(soil: Domain, failure: NDArray[np.float64]) -> NDArray[np.floa
     )
 
 
+def edge_mm(machine: Machine) -> float:
+    """The thickness of the cutting edge, which grows with the bucket."""
+    return 1000 * EDGE_THICKNESS_M * machine.bucket_m / DEFAULT_MACHINE.bucket_m
+
+
 def edge_pressure_kpa(soil: Domain) -> float:
     """What resists the face of the cutting edge."""
     return soil["penetration_kpa"] + BEARING_FACTOR * soil["cohesion_kpa"]
+
+
+def loose_friction_deg(soil: Domain) -> float:
+    """Loose soil is held by friction alone, at the angle that it rests at."""
+    return min(soil["repose_angle_deg"], 45)
+
+
+def sliding_kn_m3(soil: Domain) -> float:
+    """The force that drags a load along, for each bank m3 of it."""
+    return soil["unit_weight_kn_m3"] * math.tan(math.radians(loose_friction_deg(soil)))
 
 
 def least_draft(soil: Domain) -> tuple[float, float]:

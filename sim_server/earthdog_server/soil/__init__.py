@@ -1,1 +1,0 @@
-"""The mechanics of soil that both digging tasks use."""
