@@ -65,7 +65,7 @@ class SectorDigger(TrainedPolicy):
 
     def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> NDArray[np.float32]:
         has_dug = np.isin(slots, list(self._last))
-        with one_thread():
+        with one_thread(), torch.inference_mode():
             if not has_dug.all():
                 self._sight.start(slots[~has_dug], self._settings, observations[~has_dug])
             if later := slots[has_dug].tolist():

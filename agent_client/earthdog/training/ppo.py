@@ -166,7 +166,7 @@ class Ppo:
         return present, features[present]
 
     def _scaled(self, rows: Floats) -> Floats:
-        mean, spread = np.float32([self.scale.mean, np.sqrt(self.scale.var + 0.01)])
+        mean, spread = np.array([self.scale.mean, np.sqrt(self.scale.var + 0.01)], np.float32)
         return np.asarray((rows - mean) / spread).clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
     def _input(self, rows: Floats) -> Tensor:

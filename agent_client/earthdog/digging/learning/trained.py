@@ -67,7 +67,7 @@ class TrainedPolicy(BatchPolicy):
         """The soil that it believes it is in, in physical units."""
         return self.views.soil.from_z(self._memories[0].estimate.numpy())
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def heed(self, slots: Sequence[int], evidence: torch.Tensor) -> None:
         """Estimates the soil anew, after a dig in each of some slots."""
         rows = [row for row, slot in enumerate(slots) if not self._memories[slot].told]
@@ -82,7 +82,7 @@ class TrainedPolicy(BatchPolicy):
         for memory, *found in zip(memories, digs, *(each.cpu() for each in soils), strict=True):
             memory.digs, memory.estimate, memory.z = found
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def decide(self, slots: Sequence[int], sketches: torch.Tensor, effort: Effort) -> torch.Tensor:
         """The best action in each, for the soil that it is thought to have."""
         z = torch.stack([self._memories[slot].z for slot in slots]).clamp(*self._z_range)

@@ -1,6 +1,6 @@
 """The rule that a learner must beat. Alone it digs from where it stands, and then parks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from earthdog.earthworks.baselines.search import Rule
 from earthdog.earthworks.site_map import Seen, SiteMap
 from earthdog.policy import BatchPolicy
 from earthdog_api.actions import ActionLike
-from earthdog_api.earthworks.actions import Action, Dig, dig_action, park_action
+from earthdog_api.earthworks.actions import Dig, dig_action, park_action
 from earthdog_api.episodes import Slots
 from earthdog_api.observations import Observation, select
 from earthdog_api.v1.earthworks_pb2 import EarthworksSettings
@@ -28,18 +28,26 @@ class Scripted(BatchPolicy):
             self._diggers.pop(slot, None)
 
     def act_batch(self, slots: Slots, observations: Observation) -> ActionLike:
-        rows = enumerate(slots.tolist())
-        return np.array([self._act(slot, select(observations, row)) for row, slot in rows])
+        seen = {slot: select(observations, row) for row, slot in enumerate(slots.tolist())}
+        diggers = {slot: self._shown(slot, each) for slot, each in seen.items()}
+        # It foresees every refusal but that of its place to dump, and it knows of no other.
+        digs = self.choose_all({s: d for s, d in diggers.items() if not seen[s]["refusal"].item()})
+        return np.array(
+            [
+                dig_action(dig, digger.site.rig.scale) if (dig := digs.get(slot)) else park_action()
+                for slot, digger in diggers.items()
+            ]
+        )
+
+    def choose_all(self, diggers: Mapping[int, Digger]) -> dict[int, Dig | None]:
+        return {slot: self.choose(slot, digger) for slot, digger in diggers.items()}
 
     def choose(self, slot: int, digger: Digger) -> Dig | None:
         """The next dig in a slot, or None if nothing is worth digging from its stand."""
         return digger.next_dig()
 
-    def _act(self, slot: int, seen: Seen) -> Action:
+    def _shown(self, slot: int, seen: Seen) -> Digger:
         if slot not in self._diggers:
             self._diggers[slot] = Digger(SiteMap(self._settings, seen), self._rule)
-        digger = self._diggers[slot]
-        digger.see(seen)
-        # It foresees every refusal but that of its place to dump, and it knows of no other.
-        dig = None if seen["refusal"].item() else self.choose(slot, digger)
-        return dig_action(dig, digger.site.rig.scale) if dig else park_action()
+        self._diggers[slot].see(seen)
+        return self._diggers[slot]
