@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import weakref
 from collections.abc import Callable
 from typing import Self, TypedDict
 
@@ -22,7 +21,7 @@ class Connection:
 
     def __init__(self, server: str | None, workers: int) -> None:
         self._patience_s = _patience_s()
-        self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
+        self._streams: set[Stream] = set()
         self.private: PrivateServer | None = None
         self.locate: Callable[[], Endpoint]
         if server:
@@ -34,9 +33,14 @@ class Connection:
             self.locate = self.private.endpoint
 
     def open(self, task: Task, slots: int) -> Stream:
-        stream = Stream(self.locate, task, slots, self._patience_s)
-        self._streams.add(stream)
+        """It is kept even if the caller drops it, so that `close` can wait for its slots."""
+        self._streams -= {stream for stream in list(self._streams) if stream.closed}
+        self._streams.add(stream := self.open_detached(task, slots))
         return stream
+
+    def open_detached(self, task: Task, slots: int) -> Stream:
+        """One that is the caller's to close. Dropping it frees its slots too, a moment later."""
+        return Stream(self.locate, task, slots, self._patience_s)
 
     def close(self) -> None:
         for stream in list(self._streams):

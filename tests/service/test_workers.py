@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -89,6 +90,16 @@ def test_a_dead_worker_is_replaced_and_no_result_changes(pair, play):
     assert stream.recoveries >= 1
     status = pair.status()
     assert (status["workers_replaced"], status["environments"], len(workers(pair))) == (2, 0, 2)
+
+
+def test_closing_a_connection_waits_for_a_stream_that_was_dropped(pair):
+    with connect(pair.address) as connection:
+        stream = connection.open(HERDING, 6)
+        slow = workers(pair)[0]
+        slow.suspend()
+        threading.Timer(0.3, slow.resume).start()
+        del stream
+    assert pair.status()["environments"] == 0
 
 
 def test_workers_end_with_a_killed_listener(serve, eventually):

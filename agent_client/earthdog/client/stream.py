@@ -44,7 +44,7 @@ class Stream:
         self._history = History(task, slots)
         self._call: Call | None = None
         self._unanswered: collections.deque[SimulateRequest] = collections.deque()
-        self._closed = False
+        self.closed = False
         self._persist(self._connected)
 
     def reset(self, slots: Slots, specs: Sequence[Spec]) -> Table:
@@ -92,7 +92,7 @@ class Stream:
         return np.frombuffer(pixels, np.uint8).reshape(frames, height, width, 3)
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         if self._call and self._call.is_open:
             if self._unanswered:
                 self._call.abandon()
@@ -157,7 +157,7 @@ class Stream:
             pause = min(2 * pause, 1)
 
     def _connected(self) -> Call:
-        if self._closed:
+        if self.closed:
             raise UserError("this stream is closed: open another")
         if not (self._call and self._call.is_open):
             call = Call(self._locate())

@@ -129,7 +129,7 @@ class Batch:
     def _open(self) -> Environments:
         with contextlib.ExitStack() as resources:
             connection = _shared_connection(self._server, self._workers)
-            stream = resources.enter_context(connection.open(self.task, len(self.slots)))
+            stream = resources.enter_context(connection.open_detached(self.task, len(self.slots)))
             log = None
             if self._record is not None:
                 join_run(self._record, self._config)
