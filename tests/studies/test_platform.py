@@ -16,8 +16,7 @@ from earthdog.cli import main
 from earthdog.playing.curves import RECORDED, read_recording
 from earthdog.registry import KITS, find_kit
 from earthdog.results.bootstrap import bootstrap, paired_difference
-from earthdog.results.curves import curve_of
-from earthdog.results.result import Result
+from earthdog.results.result import CURVE, Result
 from earthdog.studies import runner
 
 
@@ -104,7 +103,7 @@ def test_a_recording_gives_a_learning_curve():
             envs.step([[0, 0, -1 if step < 30 else 0]] * 4)
         envs.close()
     log = earthdog.open_log("runs/0")
-    curve = curve_of(read_recording(find_kit("excavation"), log))
+    curve = read_recording(find_kit("excavation"), log).details[CURVE]
     removed_m3 = np.array(curve["means"][RECORDED]["removed_m3"])
     early = np.array(curve["steps"]) <= 120
     assert 200 < curve["steps"][-1] <= 240
@@ -140,7 +139,9 @@ def test_a_task_with_no_study_of_its_own_sweeps_and_holds_domains_out(monkeypatc
     assert all(0 <= v <= 0.03 or 0.06 <= v <= 0.09 for v in shares(run / "train").values())
     assert 0.03 < shares(run / "test")["between"] < 0.06 < 0.14 < shares(run / "test")["beyond"]
     assert shares(run / "test") == shares("study/runs/resting%3AStill/test")
-    assert curve_of(Result.load(Path("study", f"{name}.json")))["steps"] == list(range(4, 41, 4))
+    assert Result.load(Path("study", f"{name}.json")).details[CURVE]["steps"] == list(
+        range(4, 41, 4)
+    )
     rows = table(earthdog.report("study"), "Mean seconds")
     assert set(rows) == {"random", "strombom", "scripted", "resting:Still"} | {
         f"ppo (learning_rate {rate})" for rate in (0.001, 0.002)
@@ -167,7 +168,7 @@ def test_a_tasks_own_method_is_tested_beyond_its_training_beside_ppo():
     scores = earthdog.evaluate("excavation", "study/runs/spade-0/train", **test)["domains"][
         "custom"
     ]
-    means = curve_of(Result.load(Path("study/spade-0.json")))["means"]["beyond"]
+    means = Result.load(Path("study/spade-0.json")).details[CURVE]["means"]["beyond"]
     assert means["removed_m3"][3] == pytest.approx(scores["removed_m3"], abs=1e-3)
     rows = table(earthdog.report("study"), "Volume and digs")
     assert (list(rows)[-2:], list(rows["ppo"])) == (["spade", "ppo"], ["beyond"])

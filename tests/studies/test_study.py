@@ -35,7 +35,7 @@ def test_a_result_is_what_eval_gives(digging, server, tmp_path):
             server=server,
         )
         for soil, summary in again["domains"].items():
-            curve = result.details["curve"][soil]["removed_m3"]
+            curve = result.details["learning_curve"]["means"][soil]["removed_m3"]
             assert curve[snapshot - 1] == pytest.approx(summary["removed_m3"], abs=1e-3)
     assert result.scores["random"]["digs"] == [again["domains"]["random"]["digs"]]
     assert (result.config["steps"], result.seed) == (320, 3)

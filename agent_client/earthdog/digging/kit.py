@@ -14,7 +14,7 @@ from earthdog.results.result import Result
 from earthdog_api.tasks import Task
 
 if TYPE_CHECKING:
-    from earthdog.digging.analysis.measures import Measures
+    from earthdog.digging.analysis.measures import DiggingMeasures
     from earthdog.digging.learning.views import Views
 
 
@@ -41,7 +41,7 @@ def training_of(
 
 
 def study_of(
-    measures: Callable[[], "Measures"],
+    measures: Callable[[], "DiggingMeasures"],
     config: type[study.StudyConfig],
     methods: Sequence[str],
     baselines: Sequence[str],

@@ -14,7 +14,7 @@ from earthdog.policy import BatchPolicy
 from earthdog_api.tasks import TASKS, Task
 
 if TYPE_CHECKING:
-    from earthdog.digging.analysis.measures import Measures
+    from earthdog.digging.analysis.measures import DiggingMeasures
     from earthdog.digging.learning.views import Views
 
 
@@ -43,7 +43,7 @@ def _load(task: Task, weights: Weights) -> BatchPolicy:
     return SectorDigger(*load_trained(_views(), weights))
 
 
-def _measures() -> "Measures":
+def _measures() -> "DiggingMeasures":
     from earthdog.excavation.analysis.measures import SectorMeasures
 
     return SectorMeasures()

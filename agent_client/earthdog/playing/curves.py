@@ -11,8 +11,8 @@ import numpy as np
 from earthdog.connection import Connection
 from earthdog.kit import Kit, Score
 from earthdog.playing.evaluation import score_snapshots
-from earthdog.results.curves import CURVE, Means, curve_episodes, means_along
-from earthdog.results.result import Incomplete, Result, as_columns
+from earthdog.results.curves import Means, curve_episodes, means_along
+from earthdog.results.result import CURVE, Incomplete, Result, as_columns
 from earthdog_storage.logfile import LogFile
 from earthdog_storage.reader import Log
 from earthdog_storage.rows import Kind

@@ -6,7 +6,6 @@ from earthdog.kit import Kit
 from earthdog.playing.curves import POINTS, RECORDED
 from earthdog.reports import comparisons
 from earthdog.reports.curves import learning_curves
-from earthdog.results.curves import CURVE
 from earthdog.results.exhibits import Exhibit, Plot, Table
 from earthdog.results.groups import Group, group, plus_minus
 from earthdog.results.result import Result
@@ -37,7 +36,7 @@ def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Itera
         yield comparisons.means(tested, score)
         if rival and len(tested) > 1:
             yield comparisons.paired(tested, score, rival)
-    if any(each.details(CURVE) for each in tested):
+    if any(each.curves for each in tested):
         caption = f"Each snapshot is tested on the first fifth of the test episodes. {_BANDS}"
         yield Plot("learning", "Learning curves", caption, learning_curves(tested, scores[0]))
     if recorded:
@@ -46,7 +45,7 @@ def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Itera
 
 def _recordings(groups: Sequence[Group], scores: Sequence[str]) -> Iterator[Exhibit]:
     def row(each: Group) -> dict[str, str]:
-        curves = each.details(CURVE)
+        curves = each.curves
         ends = {name: [curve["means"][RECORDED][name][-1] for curve in curves] for name in scores}
         steps = f"{min(curve['steps'][-1] for curve in curves):,}"
         about = {"recording": each.label, "runs": str(len(curves)), "steps": steps}

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from earthdog.results.curves import Curve, curve_of
+from earthdog.results.curves import Curve
 from earthdog.results.groups import Group, interval
 
 COLUMNS = 3
@@ -14,9 +14,7 @@ COLUMNS = 3
 
 def learning_curves(groups: Sequence[Group], score: str) -> Figure:
     """A panel for each domain, and in it each group's mean over its seeds."""
-    curves = {
-        g.label: found for g in groups if (found := list(filter(None, map(curve_of, g.results))))
-    }
+    curves = {group.label: group.curves for group in groups if group.curves}
     domains = list(dict.fromkeys(d for own in curves.values() for c in own for d in c["means"]))
     columns, rows = min(len(domains), COLUMNS), -(-len(domains) // COLUMNS)
     figure = Figure(figsize=(4 * columns + 2.5, 3.2 * rows), layout="constrained")

@@ -9,8 +9,6 @@ from earthdog.results.result import Result, rounded
 
 CURVE_SHARE = 5
 """A curve from snapshots uses one in this many of the test episodes."""
-CURVE = "learning_curve"
-"""Its name among a result's details."""
 
 Rows = Sequence[Mapping[str, float]]
 Means = dict[str, dict[str, list[float]]]
@@ -36,9 +34,3 @@ def means_along(points: Sequence[Mapping[str, Rows]]) -> Means:
         }
         for domain, rows in points[-1].items()
     }
-
-
-def curve_of(result: Result) -> Curve | None:
-    if "curve" in result.details:  # As the digging methods store theirs.
-        return {"steps": result.details["snapshot_digs"], "means": result.details["curve"]}
-    return result.details.get(CURVE)

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 from earthdog.options.conditions import Conditions, as_typed, differences, in_words
-from earthdog.results.result import UNFINISHED, Result
+from earthdog.results.curves import Curve
+from earthdog.results.result import CURVE, UNFINISHED, Result
 
 CONFIDENCE = 0.9
 _NO_EFFECT = {"seed", "trials"}
@@ -30,6 +31,11 @@ class Group:
     def details(self, name: str) -> list[Any]:
         """One detail, from each result that has it."""
         return [result.details[name] for result in self.results if name in result.details]
+
+    @property
+    def curves(self) -> list[Curve]:
+        """The learning curve of each result that has one."""
+        return self.details(CURVE)
 
 
 def group(results: Sequence[Result], order: Sequence[str]) -> list[Group]:

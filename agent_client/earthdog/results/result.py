@@ -17,6 +17,8 @@ from earthdog_storage.run import task_of
 Columns = dict[str, list[int | float]]
 """For each score, its value in each episode."""
 
+CURVE = "learning_curve"
+"""Is among the details of a policy that learned: see `curves.Curve`."""
 UNFINISHED = "unfinished"
 """Is among the conditions of a policy that was tested before the end of its training."""
 
@@ -53,6 +55,14 @@ class Result(pydantic.BaseModel):
     """What it lacks, in sentences for the page."""
     source: str = pydantic.Field(default="", exclude=True)
     """Where a report found it."""
+
+    @pydantic.field_validator("details")
+    @classmethod
+    def _with_curve(cls, details: dict[str, Any]) -> dict[str, Any]:
+        """Release 0.1.0 stored a curve in two parts."""
+        if details.keys() >= {"curve", "snapshot_digs"}:
+            details[CURVE] = {"steps": details.pop("snapshot_digs"), "means": details.pop("curve")}
+        return details
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -6,7 +6,8 @@ import pydantic
 
 from earthdog.kit import Kit, Study, TaskSettings
 from earthdog.options.config import Seed
-from earthdog.studies.measures import TRAINED, measure
+from earthdog.studies.measures import measure
+from earthdog.training.measures import TRAINED
 from earthdog.training.options import PPO, Steps
 from earthdog_api.errors import unknown
 from earthdog_api.tasks import Task

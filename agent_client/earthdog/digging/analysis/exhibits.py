@@ -53,7 +53,7 @@ def cost_of_training(group: Group) -> dict[str, str]:
     return {
         "method": group.label,
         "seeds": str(len(group.results)),
-        "digs": f"{max(each[-1] for each in group.details('snapshot_digs')):,}",
+        "digs": f"{max(curve['steps'][-1] for curve in group.curves):,}",
         "CPU s": plus_minus([cost.cpu_s for cost in costs], 0),
         "wall s": plus_minus([cost.wall_s for cost in costs], 0),
     }
@@ -61,7 +61,7 @@ def cost_of_training(group: Group) -> dict[str, str]:
 
 def band(axes: Axes, group: Group, curves: Sequence[ArrayLike], colour: str) -> Any:
     """The mean over seeds in its interval, as far as every seed has been trained."""
-    digs = min(group.details("snapshot_digs"), key=len)
+    digs = min((curve["steps"] for curve in group.curves), key=len)
     mean, half = interval([np.asarray(curve)[: len(digs)] for curve in curves])
     axes.fill_between(digs, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -1,26 +1,19 @@
-"""What a report needs of a digging policy: its test, and how its training went."""
+"""What a report needs of a digging policy, besides its scores and its learning curve."""
 
-import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from earthdog.digging.analysis.study import IN_SOIL, StudyConfig
+from earthdog.digging.analysis.study import IN_SOIL
 from earthdog.kit import Kit
 from earthdog.options.conditions import as_typed
-from earthdog.options.config import resolve_config
 from earthdog.options.domains import describe
-from earthdog.options.stored import stored_conditions, stored_options
-from earthdog.output.progress import console
-from earthdog.playing.curves import snapshot_curve
-from earthdog.playing.evaluation import play
-from earthdog.playing.rollout import Draws
 from earthdog.playing.scoring import read_evaluation
-from earthdog.results.result import UNFINISHED, Incomplete, Result, rounded
-from earthdog.training.snapshots import snapshot_steps
+from earthdog.results.result import Result, rounded
+from earthdog.training.measures import Measures
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log, open_log
 
@@ -28,12 +21,10 @@ SOILS_PER_TENTH = 30
 """At most this many training episodes' z are kept from each tenth of a run."""
 
 
-class Measures(ABC):
+class DiggingMeasures(Measures, ABC):
     """Each digging task adds what its own report shows."""
 
-    options: ClassVar[type[StudyConfig]]
-    curve_soil: ClassVar[str | None] = None
-    """The one soil of the learning curve, where testing each snapshot in all would be slow."""
+    steps_are = "digs"
 
     @abstractmethod
     def of_test(self, episodes: Mapping[str, Sequence[Episode]]) -> dict[str, Any]:
@@ -42,25 +33,6 @@ class Measures(ABC):
     @abstractmethod
     def of_weights(self, run: Path, numbers: Sequence[int], test: Log) -> dict[str, Any]:
         """Details of what a run's snapshots make of its test episodes."""
-
-    def measure(
-        self, kit: Kit, policy: str | Path, options: StudyConfig, test: Path, server: str | None
-    ) -> Result:
-        """`policy` is a baseline's name, or a training run."""
-        given = {"seed": options.test_seed, "device": options.device, **options.settings()}
-        if isinstance(policy, Path):
-            return self._measure_run(kit, policy, options.episodes, test, given, server)
-        play(kit, Draws.EVAL, policy, test, given | {"episodes": options.episodes}, server)
-        return self.read_test(kit, test)
-
-    def read_training(self, kit: Kit, run: Path, episodes: int, server: str | None) -> Result:
-        """Tests the run as a study would, on the ground and machine that it was trained for."""
-        options = resolve_config(
-            self.options, kit.settings_in(stored_options(run)), {"episodes": episodes}
-        )
-        console.print(f"testing {run} and its snapshots")
-        with tempfile.TemporaryDirectory() as test:
-            return self.measure(kit, run, options, Path(test), server)
 
     def read_test(self, kit: Kit, run: Path) -> Result:
         """The result of a run of `eval`."""
@@ -73,51 +45,27 @@ class Measures(ABC):
         result.details = self.of_test(by_soil)
         return result
 
-    def _measure_run(
-        self,
-        kit: Kit,
-        run: Path,
-        episodes: int,
-        test: Path,
-        given: dict[str, Any],
-        server: str | None,
-    ) -> Result:
-        from earthdog.digging.analysis import insides
-
-        trained, snapshots = stored_conditions(run), snapshot_steps(kit.task, run)
-        resume = f"go on with `earthdog train {kit.task.name} --out {run} --resume`"
-        if not snapshots:
-            raise Incomplete(f"{run} has no weights yet: {resume}")
+    def own_domain(self, trained: Mapping[str, Any]) -> list[Any] | None:
+        """A run that was trained in one named soil is tested in that alone."""
         soil, *others = as_typed(trained["domain"])
-        if alone := not others and isinstance(soil, str) and soil != "random":
-            given = given | {"domain": trained["domain"]}
-        # By its number, since a run that is being trained may gain another meanwhile.
-        last = max(snapshots)
-        play(kit, Draws.EVAL, run, test, given | {"episodes": episodes, "snapshot": last}, server)
-        result, log = self.read_test(kit, test), open_log(run)
-        result.method = trained["method"] + (f"{IN_SOIL}{soil}" if alone else "")
-        result.seed, result.config = trained["seed"], insides.own_parts(run) | trained
-        if self.curve_soil in result.scores and not alone:
-            given = given | {"domain": self.curve_soil}
-        result.details |= {
-            "snapshot_digs": list(snapshots.values()),
-            "curve": snapshot_curve(kit, run, list(snapshots), result, given, server),
-            "training_soils": _training_soils(log, trained["steps"], trained["num_envs"]),
-        }
-        if not alone:
-            result.details |= self.of_weights(run, list(snapshots), open_log(test))
-        if snapshots[last] < trained["steps"]:
-            result.config[UNFINISHED] = reached = (
-                f"at {snapshots[last]:,} of {trained['steps']:,} digs"
-            )
-            result.missing.append(
-                f"{run} has not finished training, and is tested {reached}: {resume}"
-            )
+        alone = not others and isinstance(soil, str) and soil != "random"
+        return trained["domain"] if alone else None
+
+    def look_inside(self, result: Result, run: Path, snapshots: Sequence[int], test: Path) -> None:
+        from earthdog.digging.analysis.insides import own_parts
+
+        trained, log = result.config, open_log(run)
+        result.config = own_parts(run) | trained
+        soils = _training_soils(log, trained["steps"], trained["num_envs"])
+        result.details["training_soils"] = soils
+        if own := self.own_domain(trained):
+            result.method += f"{IN_SOIL}{as_typed(own[0])}"
+        else:
+            result.details |= self.of_weights(run, snapshots, open_log(test))
         if log.damage:
             result.missing.append(
                 f"{run} is damaged, so some of the soils of its training are missing"
             )
-        return result
 
 
 def _training_soils(log: Log, steps: int, slots: int) -> dict[str, Any]:

@@ -4,15 +4,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from earthdog.digging.analysis.measures import Measures
-from earthdog.earthworks.config import Options
+from earthdog.digging.analysis.measures import DiggingMeasures
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log
 
 
-class StandMeasures(Measures):
-    options = Options
-    curve_soil = "random"
+class StandMeasures(DiggingMeasures):
+    curve_domain = "random"
 
     def of_test(self, episodes: Mapping[str, Sequence[Episode]]) -> dict[str, Any]:
         return {}

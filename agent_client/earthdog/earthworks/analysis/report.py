@@ -49,13 +49,13 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
         f"The digs of a job, and in parentheses the m³ taken from below the design. {INTERVALS}",
         two_scores(summarise, ("digs", 1), ("overcut_m3", 2)),
     )
-    if trained := [group for group in groups if group.details("snapshot_digs")]:
+    if trained := [group for group in groups if group.curves]:
         yield Table(
             "Training",
             f"What a run took, and its estimator's squared error in z0, the cohesion. {INTERVALS}",
             [_training(group) for group in trained],
         )
-    if curved := [g for g in trained if any("random" in curve for curve in g.details("curve"))]:
+    if curved := [g for g in trained if all("random" in c["means"] for c in g.curves)]:
         yield Plot(
             "curves",
             "Learning",
@@ -98,7 +98,7 @@ def _curves(groups: Sequence[Group], rules: Sequence[Result]) -> Figure:
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes, lines, first = figure.subplots(), {}, groups[0].results[0]
     for number, group in enumerate(groups):
-        minutes = [60 * np.array(curve["random"]["hours"]) for curve in group.details("curve")]
+        minutes = [60 * np.array(curve["means"]["random"]["hours"]) for curve in group.curves]
         lines[group.label] = band(axes, group, minutes, f"C{number}")
     if rule := _on_same_jobs(rules, first, "random"):
         level = 60 * np.mean(rule.scores["random"]["hours"][: curve_episodes(first)])

@@ -45,7 +45,7 @@ def draw_ground(heights_m: Mapping[str, ArrayLike]) -> Figure:
 
 def learning_curves(groups: Sequence[Group], bounds: Sequence[Group]) -> Figure:
     """Figures 5 and 6: a column for each soil, and a line for each method."""
-    soils = list(dict.fromkeys(soil for g in groups for soil in g.details("curve")[0]))
+    soils = list(dict.fromkeys(soil for g in groups for soil in g.curves[0]["means"]))
     figure = Figure(figsize=(max(2.2 * len(soils), 6), 7), layout="constrained")
     grid = figure.subplots(len(CURVES), len(soils), sharex=True, sharey="row", squeeze=False)
     lines: dict[str, Any] = {}
@@ -54,7 +54,7 @@ def learning_curves(groups: Sequence[Group], bounds: Sequence[Group]) -> Figure:
         panels[0].set_ylabel(label)
         for axes, soil in zip(panels, soils, strict=True):
             for group in groups:
-                if curves := [c[soil][score] for c in group.details("curve") if soil in c]:
+                if curves := [c["means"][soil][score] for c in group.curves if soil in c["means"]]:
                     name = group.label.replace(f"@{soil}", " in this soil alone")
                     colour = lines[name].get_color() if name in lines else _colour(lines)
                     lines[name] = band(axes, group, curves, colour)

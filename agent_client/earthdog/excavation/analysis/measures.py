@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from earthdog.digging.analysis.measures import Measures
-from earthdog.excavation.config import Options
+from earthdog.digging.analysis.measures import DiggingMeasures
 from earthdog.results.result import rounded
 from earthdog_api.excavation.arcs import arcs_for
 from earthdog_storage.episodes import Episode
@@ -16,9 +15,7 @@ from earthdog_storage.reader import Log
 PICTURED_SOIL = "hard-crumbly"
 
 
-class SectorMeasures(Measures):
-    options = Options
-
+class SectorMeasures(DiggingMeasures):
     def of_test(self, episodes: Mapping[str, Sequence[Episode]]) -> dict[str, Any]:
         pictured = episodes.get(PICTURED_SOIL, next(iter(episodes.values())))[0]
         before, after = rounded(pictured.observations[[0, -1], 0, ::2, ::2] * 100, 0)

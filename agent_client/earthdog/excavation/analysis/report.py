@@ -53,7 +53,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
         f"states when told the soil, which only the soil can change. {INTERVALS}",
         _depths,
     )
-    if trained := [group for group in groups if group.details("curve")]:
+    if trained := [group for group in groups if group.curves and group.details("training_soils")]:
         yield Table(
             "Training",
             "The worst soil's m³ and digs to clear 90 % on the learning curve; the estimator's "
@@ -132,11 +132,11 @@ def _depths(results: Sequence[Result], soil: str) -> str:
 def _training(group: Group) -> dict[str, str]:
     def worst(score: str, pick: Callable[..., Any]) -> list[Any]:
         """For each seed, the curve of whichever soil is worst at each snapshot."""
-        curves = group.details("curve")
+        curves = [curve["means"] for curve in group.curves]
         return [pick([soil[score] for soil in curve.values()], axis=0) for curve in curves]
 
     volumes, needed = worst("removed_m3", np.min), worst("digs_to_90", np.max)
-    digs = max(each[-1] for each in group.details("snapshot_digs"))
+    digs = max(curve["steps"][-1] for curve in group.curves)
     late = [
         np.array(soils["z"])[later].mean(axis=0)
         for soils in group.details("training_soils")
