@@ -131,6 +131,8 @@ class Report:
     """That of a run of `train`, tested if need be for so many episodes, and on that server."""
     exhibits: Callable[[Sequence["Group"]], Iterable["Exhibit"]]
     """Its tables and plots, with the main table first."""
+    draws_curve: Callable[["Group"], bool] = lambda group: False
+    """Whether those show a row's learning curve, so that the usual plot need not."""
 
 
 @dataclass(frozen=True)

@@ -54,10 +54,13 @@ def _measures() -> "DiggingMeasures":
 
 
 def _report() -> Report:
+    from earthdog.digging.analysis.measures import has_own_curve
     from earthdog.earthworks.analysis import report
 
     measures = _measures()
-    return Report(report.ORDER, measures.read_test, measures.read_training, report.exhibits)
+    return Report(
+        report.ORDER, measures.read_test, measures.read_training, report.exhibits, has_own_curve
+    )
 
 
 EARTHWORKS = DiggingKit(

@@ -36,7 +36,7 @@ def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Itera
         yield comparisons.means(tested, score)
         if rival and len(tested) > 1:
             yield comparisons.paired(tested, score, rival)
-    if any(each.curves for each in tested):
+    if any(each.curves and not (kit.report and kit.report().draws_curve(each)) for each in tested):
         caption = f"Each snapshot is tested on the first fifth of the test episodes. {_BANDS}"
         yield Plot("learning", "Learning curves", caption, learning_curves(tested, scores[0]))
     if recorded:

@@ -12,6 +12,7 @@ from earthdog.kit import Kit
 from earthdog.options.conditions import as_typed
 from earthdog.options.domains import describe
 from earthdog.playing.scoring import read_evaluation
+from earthdog.results.groups import Group
 from earthdog.results.result import Result, rounded
 from earthdog.training.measures import Measures
 from earthdog_storage.episodes import Episode
@@ -66,6 +67,11 @@ class DiggingMeasures(Measures, ABC):
             result.missing.append(
                 f"{run} is damaged, so some of the soils of its training are missing"
             )
+
+
+def has_own_curve(group: Group) -> bool:
+    """Whether a row has a curve that these measures made, beside the rest of their details."""
+    return bool(group.curves and group.details("training_soils"))
 
 
 def _training_soils(log: Log, steps: int, slots: int) -> dict[str, Any]:

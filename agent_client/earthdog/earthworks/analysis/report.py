@@ -13,6 +13,7 @@ from earthdog.digging.analysis.exhibits import (
     cost_of_training,
     two_scores,
 )
+from earthdog.digging.analysis.measures import has_own_curve
 from earthdog.digging.analysis.study import METHODS
 from earthdog.earthworks.scores import BASELINES, DOMAINS, summarise
 from earthdog.results.curves import curve_episodes
@@ -55,7 +56,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
             f"What a run took, and its estimator's squared error in z0, the cohesion. {INTERVALS}",
             [_training(group) for group in trained],
         )
-    if curved := [g for g in trained if all("random" in c["means"] for c in g.curves)]:
+    if curved := [g for g in groups if has_own_curve(g) and "random" in g.curves[0]["means"]]:
         yield Plot(
             "curves",
             "Learning",

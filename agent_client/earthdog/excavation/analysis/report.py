@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from earthdog.digging.analysis.exhibits import INTERVALS, by_soil, cost_of_training, two_scores
+from earthdog.digging.analysis.measures import has_own_curve
 from earthdog.digging.analysis.study import IN_SOIL, METHODS, TEST_SOILS
 from earthdog.digging.learning.config import DEFAULT_METHOD
 from earthdog.excavation.analysis import figures
@@ -53,7 +54,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
         f"states when told the soil, which only the soil can change. {INTERVALS}",
         _depths,
     )
-    if trained := [group for group in groups if group.curves and group.details("training_soils")]:
+    if trained := [group for group in groups if has_own_curve(group)]:
         yield Table(
             "Training",
             "The worst soil's m³ and digs to clear 90 % on the learning curve; the estimator's "
