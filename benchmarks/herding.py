@@ -16,10 +16,10 @@ import earthdog
 from earthdog.herding.baselines import Scripted
 from earthdog.options.domains import resolve_domain
 from earthdog.playing.rollout import Draws, draw_spec
+from earthdog_api.herding.arena import Arena
 from earthdog_api.observations import Observer
 from earthdog_api.tasks import find_task
 from earthdog_server.herding import robot, world
-from earthdog_server.herding.arena import Arena
 from earthdog_server.herding.task import Simulator
 
 TASK = find_task("herding")

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from earthdog.herding.baselines import Scripted
 from earthdog.options.domains import resolve_domain
 from earthdog.playing.rollout import draw_spec
+from earthdog_api.herding.arena import FIELD_M, ROBOT, Arena, may_collide
 from earthdog_api.observations import episode_observations
 from earthdog_api.tasks import find_task
 from earthdog_server.herding import world
-from earthdog_server.herding.arena import FIELD_M, ROBOT, Arena, may_collide
 from earthdog_server.herding.options import OPTIONS
 from earthdog_server.herding.task import Simulator
 

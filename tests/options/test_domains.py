@@ -13,9 +13,9 @@ from earthdog.playing.evaluation import resolve_domains
 from earthdog.replay import spec_in
 from earthdog_api import v1
 from earthdog_api.episodes import Spec
+from earthdog_api.herding.arena import FIELD_M
 from earthdog_api.tasks import find_task
 from earthdog_server.excavation.task import Simulator as Excavation
-from earthdog_server.herding.arena import FIELD_M
 from earthdog_server.herding.task import Simulator as Herding
 
 TASK, SOIL = find_task("excavation"), earthdog.describe("excavation")

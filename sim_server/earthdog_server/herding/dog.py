@@ -4,7 +4,7 @@ import cmath
 import math
 import random
 
-from earthdog_server.herding.arena import Arena
+from earthdog_api.herding.arena import Arena
 from earthdog_server.herding.robot import Robot, clip
 from earthdog_server.herding.world import TICK_S, cast_ray
 

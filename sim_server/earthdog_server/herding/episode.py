@@ -6,7 +6,7 @@ import random
 from typing import NamedTuple
 
 from earthdog_api.episodes import Spec
-from earthdog_server.herding.arena import CAGE_M, FIELD_M, ROBOT, Arena, may_collide
+from earthdog_api.herding.arena import CAGE_M, FIELD_M, ROBOT, Arena, may_collide
 from earthdog_server.herding.dog import Dog, image_x
 from earthdog_server.herding.options import MIN_TICKS, Option
 from earthdog_server.herding.sheep import WANDER_TURN_RAD_S, Sheep

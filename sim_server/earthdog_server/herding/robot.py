@@ -3,7 +3,7 @@
 import cmath
 import math
 
-from earthdog_server.herding.arena import ROBOT, Arena, in_the_open
+from earthdog_api.herding.arena import ROBOT, Arena, in_the_open
 from earthdog_server.herding.world import cast_ray
 
 MAX_TURN_RAD_S = 2.5

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from earthdog_api.herding.arena import CAGE_M, FENCE, FIELD_M, ROBOT, Arena, Box
 from earthdog_server.bullet import bullet, client, photograph
-from earthdog_server.herding.arena import CAGE_M, FENCE, FIELD_M, ROBOT, Arena, Box
 from earthdog_server.herding.dog import HALF_VIEW_RAD
 from earthdog_server.herding.episode import Frame
 from earthdog_server.herding.world import quaternion

@@ -2,8 +2,8 @@
 
 import cmath
 
+from earthdog_api.herding.arena import Arena
 from earthdog_api.tasks import Domain
-from earthdog_server.herding.arena import Arena
 from earthdog_server.herding.robot import Robot
 
 WANDER_TURN_RAD_S = 0.5

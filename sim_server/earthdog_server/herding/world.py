@@ -5,8 +5,8 @@ import functools
 import math
 from collections.abc import Sequence
 
+from earthdog_api.herding.arena import FENCE, ROBOT, Arena, Box, may_hit
 from earthdog_server.bullet import bullet, client
-from earthdog_server.herding.arena import FENCE, ROBOT, Arena, Box, may_hit
 
 TICK_S = 0.1
 """The robots sense and steer at 10 Hz."""

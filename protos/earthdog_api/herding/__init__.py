@@ -1,0 +1,1 @@
+"""What both sides need to know of Herding-v0."""
