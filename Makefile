@@ -2,6 +2,7 @@
 PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 
 .PHONY: demo test lint protos bench check-wheel
 
@@ -14,6 +15,8 @@ test: lint
 lint: .venv/installed-dev .venv/protoc/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(DENO) lint
+	$(DENO) fmt --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	scripts/check_protos.sh .venv/protoc

@@ -20,3 +20,4 @@ earthdog eval herding --policy pretrained --episodes 2
 earthdog replay dug --verify
 earthdog replay dug --video dug.mp4 --steps 2 --frames 2
 earthdog report dug
+earthdog view dug

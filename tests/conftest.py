@@ -5,6 +5,8 @@ import itertools
 import json
 import os
 import resource
+import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -57,6 +59,59 @@ class Command:
 @pytest.fixture
 def cli(tmp_path, server):
     return Command(tmp_path, server)
+
+
+def lacking(what):
+    (pytest.fail if os.getenv("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def isolated():
+    """Runs a command where loopback is the only network, and where nothing can outlive it."""
+    command = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
+    if shutil.which("unshare") and shutil.which("ip"):
+        links = subprocess.run([*command, "ip", "-j", "link"], capture_output=True)
+        if not links.returncode and [link["ifname"] for link in json.loads(links.stdout)] == ["lo"]:
+            return command
+    return lacking("a network namespace that has only loopback")
+
+
+@pytest.fixture(scope="module")
+def browser(isolated, tmp_path_factory):
+    """Chromium reaches for the network by itself, so it is isolated, and is driven by a pipe."""
+    from playwright.sync_api import sync_playwright
+
+    launcher = tmp_path_factory.mktemp("browser") / "chromium"
+    command = [*isolated, shutil.which("chromium") or lacking("chromium")]
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+    launcher.chmod(0o700)
+    software_3d = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=launcher, args=software_3d) as chromium,
+    ):
+        yield chromium
+
+
+@pytest.fixture
+def browse(browser):
+    """Opens a file, once it is drawn. The test fails if it asks for anything or logs an error."""
+    faults = []
+    with contextlib.closing(browser.new_context(viewport={"width": 1000, "height": 700})) as window:
+        window.set_default_timeout(120_000)
+        window.on("console", lambda said: said.type == "error" and faults.append(said.text))
+        window.on("weberror", lambda thrown: faults.append(str(thrown.error)))
+
+        def open_file(path):
+            page, address = window.new_page(), Path(path).absolute().as_uri()
+            own = address, "data:", "blob:"
+            page.on("request", lambda ask: ask.url.startswith(own) or faults.append(ask.url))
+            page.goto(address)
+            page.wait_for_selector("[aria-busy=false]")
+            return page
+
+        yield open_file
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from earthdog.commands.load_policy import load_policy as load_policy
     from earthdog.commands.plan import plan as plan
     from earthdog.commands.train import train as train
+    from earthdog.commands.view import view as view
     from earthdog.digging.learning.estimators import Estimator as Estimator
     from earthdog.digging.learning.methods import METHODS as METHODS
     from earthdog.digging.learning.methods import Method as Method

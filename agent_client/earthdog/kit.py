@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from earthdog.results.exhibits import Exhibit
     from earthdog.results.groups import Group
     from earthdog.results.result import Result
+    from earthdog.viewer.scenes import Viewer
+    from earthdog_storage.reader import Log
 
 Score = Mapping[str, float]
 P = TypeVar("P")
@@ -148,6 +150,7 @@ class Kit:
     study: Study[Any] | None = None
     """With scores, a kit that has no study or report of its own gets the default ones."""
     report: Callable[[], Report] | None = None
+    viewer: Callable[["Log"], "Viewer"] | None = None
     learning: Learning = field(default_factory=Learning)
     learner: Callable[[str | None], Training[Any] | None] = field(default=lambda name: None)
     """The training of the `Learner` with some name, by default ppo. The registry fills this in."""

@@ -1,7 +1,3 @@
-import json
-import shutil
-import subprocess
-
 import pytest
 
 import earthdog
@@ -17,17 +13,6 @@ class Hardest:
 
 method = dataclasses.replace(earthdog.METHODS["adversarial-iw"], sampler=Hardest())
 """
-
-
-@pytest.fixture(scope="session")
-def isolated():
-    """Runs a command where loopback is the only network, and where nothing can outlive it."""
-    command = ["unshare", "--map-root-user", "--net", "--pid", "--mount-proc", "--kill-child"]
-    if shutil.which("unshare") and shutil.which("ip"):
-        links = subprocess.run([*command, "ip", "-j", "link"], capture_output=True)
-        if not links.returncode and [link["ifname"] for link in json.loads(links.stdout)] == ["lo"]:
-            return command
-    pytest.skip("needs a network namespace that has only loopback")
 
 
 @pytest.fixture(scope="session")

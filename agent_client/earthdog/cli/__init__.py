@@ -15,6 +15,7 @@ _COMMANDS = {
     "collect": ("evaluate:collect", "Log a policy's episodes without training."),
     "log": ("log:app", "List, show, follow, verify or export a run's log."),
     "replay": ("replay:replay", "Re-simulate episodes: audit them, try another domain, or film."),
+    "view": ("view:view", "Write one page that plays a run in a browser."),
     "estimator": ("estimator:app", "Fit a soil estimator from logs, or use one."),
     "study": ("study:app", "Compare methods over seeds."),
     "report": ("report:report", "Write the tables and figures of runs or studies."),

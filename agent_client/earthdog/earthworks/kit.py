@@ -12,7 +12,9 @@ from earthdog.earthworks.features import LEARNING
 from earthdog.earthworks.settings import Settings
 from earthdog.kit import Report, Scores, Weights
 from earthdog.policy import BatchPolicy
+from earthdog.viewer.scenes import Viewer
 from earthdog_api.tasks import TASKS, Task
+from earthdog_storage.reader import Log
 
 if TYPE_CHECKING:
     from earthdog.digging.analysis.measures import DiggingMeasures
@@ -63,6 +65,12 @@ def _report() -> Report:
     )
 
 
+def _viewer(log: Log) -> Viewer:
+    from earthdog.earthworks.viewer import SiteViewer
+
+    return SiteViewer(EARTHWORKS, log)
+
+
 EARTHWORKS = DiggingKit(
     TASKS["Earthworks-v0"],
     Settings,
@@ -75,4 +83,5 @@ EARTHWORKS = DiggingKit(
         _measures, Options, (*PAPER_METHODS, DEFAULT_METHOD), scores.BASELINES, seeds=range(3)
     ),
     report=_report,
+    viewer=_viewer,
 )

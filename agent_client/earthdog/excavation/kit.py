@@ -11,7 +11,9 @@ from earthdog.excavation.config import Options, TrainConfig
 from earthdog.excavation.settings import Settings
 from earthdog.kit import Learning, Report, Scores, Weights
 from earthdog.policy import BatchPolicy
+from earthdog.viewer.scenes import Viewer
 from earthdog_api.tasks import TASKS, Task
+from earthdog_storage.reader import Log
 
 if TYPE_CHECKING:
     from earthdog.digging.analysis.measures import DiggingMeasures
@@ -59,6 +61,12 @@ def _report() -> Report:
     )
 
 
+def _viewer(log: Log) -> Viewer:
+    from earthdog.excavation.viewer import SectorViewer
+
+    return SectorViewer(EXCAVATION, log)
+
+
 EXCAVATION = DiggingKit(
     TASKS["Excavation-v0"],
     Settings,
@@ -72,4 +80,5 @@ EXCAVATION = DiggingKit(
         {"steps": 40_000, "batch_size": 128, "epochs": 4, "learning_rate": 5e-4, "discount": 0.9},
         draw_settings=lambda rng: TrainConfig().draw_settings(rng),
     ),
+    viewer=_viewer,
 )

@@ -7,7 +7,9 @@ from earthdog.flock import scores
 from earthdog.flock.settings import Settings
 from earthdog.kit import Kit, Learning, Scores
 from earthdog.policy import BatchPolicy
+from earthdog.viewer.scenes import Viewer
 from earthdog_api.tasks import TASKS, Task
+from earthdog_storage.reader import Log
 
 
 def _strombom() -> BatchPolicy:
@@ -34,6 +36,12 @@ def _draw_settings(rng: np.random.Generator) -> bytes:
     return Settings(field="hill" if sheep > 50 else "paddock", sheep=sheep, dogs=dogs).encode()
 
 
+def _viewer(log: Log) -> Viewer:
+    from earthdog.flock.viewer import FlockViewer
+
+    return FlockViewer(log)
+
+
 FLOCK = Kit(
     TASKS["Flock-v0"],
     settings=Settings,
@@ -50,4 +58,5 @@ FLOCK = Kit(
         _features,
         draw_settings=_draw_settings,
     ),
+    viewer=_viewer,
 )

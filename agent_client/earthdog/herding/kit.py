@@ -14,8 +14,10 @@ from earthdog.herding.config import TrainConfig
 from earthdog.kit import Kit, Learning, Report, Scores, Study, Training, TrainingOrder, Weights
 from earthdog.policy import BatchPolicy
 from earthdog.results.result import Result
+from earthdog.viewer.scenes import Viewer
 from earthdog_api.episodes import Outcomes
 from earthdog_api.tasks import TASKS, Task
+from earthdog_storage.reader import Log
 
 
 def _train(order: TrainingOrder[TrainConfig]) -> Mapping[str, Any]:
@@ -54,6 +56,12 @@ def _shaping(outcomes: Outcomes) -> NDArray[np.float64]:
     return np.where(outcomes.states["approached"], 0.05, 0.0)
 
 
+def _viewer(log: Log) -> Viewer:
+    from earthdog.herding.viewer import ArenaViewer
+
+    return ArenaViewer(log)
+
+
 HERDING = Kit(
     TASKS["Herding-v0"],
     policies={"scripted": Scripted, "idle": Idle},
@@ -74,4 +82,5 @@ HERDING = Kit(
     learning=Learning(
         {"steps": 200_000, "num_envs": 64, "batch_size": 256, "discount": 0.97}, shaping=_shaping
     ),
+    viewer=_viewer,
 )

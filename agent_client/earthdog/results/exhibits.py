@@ -5,9 +5,12 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
 from PIL import Image
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 DPI = 110
 
@@ -75,7 +78,7 @@ class Plot:
     """Of its file."""
     title: str
     caption: str
-    figure: Figure
+    figure: "Figure"
 
     @functools.cached_property
     def png(self) -> bytes:

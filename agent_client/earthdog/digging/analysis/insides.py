@@ -50,9 +50,14 @@ def true_z(views: Views, episode: Episode) -> Tensor:
     return torch.from_numpy(views.soil.to_z(episode.domain))
 
 
-def _error(estimator: Estimator, digs: Tensor, z: Tensor) -> list[float]:
-    """Each parameter's squared error, averaged over the estimates after each dig of an episode."""
+@torch.no_grad()
+def estimates_along(estimator: Estimator, digs: Tensor) -> Tensor:
+    """z after each dig of an episode."""
     as_module(estimator).eval()
     padded = functional.pad(digs, (0, 0, estimator.memory - 1, 0))
-    estimates = estimator.estimate(padded.unfold(0, estimator.memory, 1).mT).clamp(-1, 1)
-    return (estimates - z).square().mean(dim=0).tolist()
+    return estimator.estimate(padded.unfold(0, estimator.memory, 1).mT).clamp(-1, 1)
+
+
+def _error(estimator: Estimator, digs: Tensor, z: Tensor) -> list[float]:
+    """Each parameter's squared error, averaged over the estimates after each dig of an episode."""
+    return (estimates_along(estimator, digs) - z).square().mean(dim=0).tolist()

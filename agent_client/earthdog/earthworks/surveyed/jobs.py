@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog.earthworks.planning.foreman import Foreman
+from earthdog.earthworks.stands import Stand, stands_of
 from earthdog.output.progress import progress_bar
 from earthdog.playing.environments import Environments
 from earthdog.playing.rollout import rollout
@@ -16,9 +17,6 @@ from earthdog_api import tables
 from earthdog_api.episodes import Outcomes, Slots, Spec
 from earthdog_api.tables import Table
 from earthdog_storage.writer import LogWriter
-
-Stand = NDArray[np.intp]
-"""The steps of a job that were digs from one place."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,7 @@ class Job:
 
     @functools.cached_property
     def stands(self) -> list[Stand]:
-        digs = self.digs
-        moved = np.diff(self.steps["pose"][digs], axis=0).any(axis=1)
-        return np.split(digs, np.flatnonzero(moved) + 1) if len(digs) else []
+        return stands_of(self.digs, self.steps["pose"])
 
     def dumps(self, stand: Stand) -> dict[tuple[float, float], float]:
         """The x and y of each truck or heap, and the bucket capacities that were emptied there."""
