@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from earthdog.commands.view import view
 from earthdog.connection import connect
 from earthdog.earthworks.kit import EARTHWORKS
 from earthdog.earthworks.surveyed.config import (
@@ -90,6 +91,7 @@ def plan(
             "at": start if layout.settings.held else None,
             "entry": layout.plot.to_site(layout.entry[:2]),
             "cell_to_site": layout.plot.lattice.matrix[:2],
+            "units_m": list(site.units),
             "policy": policy_name(EARTHWORKS, digger),
             "domain": [soil.name for soil in soils],
             "parts": parts_played(EARTHWORKS, digger, player, soils),
@@ -106,6 +108,7 @@ def plan(
             if not (named or layout.settings.held):
                 result["warnings"].append(UNNAMED_SOIL)
             files.write_files(partial, layout, dug[0], result)
+    view(folder)
     return result
 
 

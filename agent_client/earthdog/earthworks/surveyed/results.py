@@ -1,6 +1,6 @@
 """What a plan says: its figures in each soil, and what its user should be warned of."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
@@ -115,10 +115,6 @@ def plan_of(out: str, layout: Layout, jobs: list[Job]) -> Plan:
         "soils": soils,
         "warnings": warnings,
     }
-
-
-def causes_in_words(left_by_cause: Mapping[str, float]) -> list[str]:
-    return [f"{m3:,.1f} m3 {CAUSES[key]}" for key, m3 in left_by_cause.items() if m3 >= 0.05]
 
 
 def _about_the_site(layout: Layout, reachable_m3: float) -> Iterator[str]:
