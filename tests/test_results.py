@@ -45,12 +45,8 @@ def reported(tmp_path_factory):
     ],
 )
 def test_the_excavation_study(reported, heading, in_report):
-    # The manual leaves out the share of episodes that reached 90 % where all did.
-    expected = {
-        method: [re.sub(r" \(1\.00( ± 0\.00)?\)", "", cell) for cell in cells]
-        for method, cells in table(reported["excavation"], in_report).items()
-    }
-    assert table(ROOT / "docs/results.md", heading) == expected
+    shown = table(ROOT / "docs/results.md", heading)
+    assert shown == table(reported["excavation"], in_report)
 
 
 def test_the_earthworks_study(reported):
@@ -96,7 +92,10 @@ def test_results_that_were_kept_for_tables_can_stand_beside_a_new_test(server, t
         "meta-qt-opt",
         "adversarial-iw",
     ]
-    assert [file.name for file in (tmp_path / "figures").glob("*.png")] == ["excavation-sites.png"]
+    assert {file.stem for file in tmp_path.glob("figures/*.png")} == {
+        "excavation-sites",
+        "excavation-verdict",
+    }
 
 
 def test_herding(reported):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from earthdog.features import Features
 from earthdog.options.config import C, Config, resolve_config
@@ -25,7 +25,7 @@ from earthdog_storage.run import read_config
 if TYPE_CHECKING:
     from earthdog.results.exhibits import Exhibit
     from earthdog.results.groups import Group
-    from earthdog.results.result import Result
+    from earthdog.results.result import Columns, Result
     from earthdog.viewer.scenes import Viewer
     from earthdog_storage.reader import Log
 
@@ -41,6 +41,21 @@ class TaskSettings(Config):
 
 
 @dataclass(frozen=True)
+class Contest:
+    """How a report tells which method won."""
+
+    words: str
+    """What follows a number, such as "minutes a job"."""
+    values: Callable[["Columns"], ArrayLike]
+    """That number for each episode of a domain, from their scores."""
+    more_is_better: bool = False
+    finished: str = ""
+    """The score that says if a job was finished, where one that was not looks quick."""
+    references: Mapping[str, str] = field(default_factory=dict)
+    """Policies that are shown but cannot win, with why."""
+
+
+@dataclass(frozen=True)
 class Scores:
     """For `eval`."""
 
@@ -52,6 +67,7 @@ class Scores:
     """Those of an episode's scores that reports compare, the chief one first. By default all."""
     held_out: str | None = None
     """The parameter whose range a study's named domains split. By default the first."""
+    contest: Contest | None = None
 
 
 @dataclass(frozen=True)
@@ -132,7 +148,7 @@ class Report:
     read_training: Callable[["Kit", Path, int, str | None], "Result"]
     """That of a run of `train`, tested if need be for so many episodes, and on that server."""
     exhibits: Callable[[Sequence["Group"]], Iterable["Exhibit"]]
-    """Its tables and plots, with the main table first."""
+    """Its tables and plots, with the most telling of each first."""
     draws_curve: Callable[["Group"], bool] = lambda group: False
     """Whether those show a row's learning curve, so that the usual plot need not."""
 

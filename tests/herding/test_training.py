@@ -10,6 +10,7 @@ import pytest
 import earthdog
 from earthdog.herding.learning.figures import captures_over_time, policy_map
 from earthdog.herding.learning.trials import project_trials, read_trials
+from earthdog.results.drawing import png_of
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.run import LATEST
 
@@ -49,10 +50,9 @@ def test_the_default_method_learns_and_leaves_its_figures(cli, server):
     assert captures == sum(result["captures_per_hour"]) > 4 * 20
     curve = captures_over_time({"adaptive": trials})
     rates = 6 * np.mean([trial["captures"] for trial in trials], axis=0)
-    assert curve.axes[0].lines[0].get_ydata() == pytest.approx(rates)
-    for name, figure in ("captures", curve), ("policy_map", policy_map(earthdog.load_policy(run))):
-        figure.savefig(cli.folder / f"{name}.png")
-        assert (run / f"{name}.png").read_bytes() == (cli.folder / f"{name}.png").read_bytes()
+    assert curve.panels[0].marks[0].y == pytest.approx(rates)
+    for name, chart in ("captures", curve), ("policy_map", policy_map(earthdog.load_policy(run))):
+        assert (run / f"{name}.png").read_bytes() == png_of(chart)
     assert rate(run, server, cli.folder / "eval", 32) > 30
     dog = earthdog.load_policy(run)
     dog.reset()

@@ -1,7 +1,6 @@
 import contextlib
 import csv
 import html
-import json
 import re
 import shutil
 import sqlite3
@@ -41,7 +40,7 @@ def reported(digging, tmp_path_factory):
     return {kind: Path(path) for kind, path in written.items()}
 
 
-def test_the_page_stands_alone_with_every_figure(reported):
+def test_the_page_names_the_papers_figures_in_its_captions(reported):
     page = reported["page"].read_text("utf-8")
     for title, number in (
         ("Volume and digs", "Table II"),
@@ -49,11 +48,10 @@ def test_the_page_stands_alone_with_every_figure(reported):
         ("Learning in one soil", "Figure 5"),
         ("Learning in many soils", "Figure 6"),
         ("The estimator&#39;s error", "Figure 6(f)"),
-        ("Q by soil", "Figure 7"),
+        ("Where the critic would dig, by soil", "Figure 7"),
         ("The soils of training", "Figure 8"),
     ):
         assert f"Compare {number} of Osa" in page.split(f"<h2>{title}</h2>")[1].split("<h2>")[0]
-    assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
     assert "not all from the same test" not in page
     assert reported["curves"].stat().st_size < 100_000
     assert Image.open(reported["curves"]).width > 1000
@@ -72,40 +70,41 @@ def test_the_csv_and_the_table_hold_the_logged_scores(reported, digging):
 
 def test_a_name_stays_text_in_every_format(reported):
     assert html.escape(AWKWARD) in reported["page"].read_text("utf-8")
-    assert "<b>" not in reported["page"].read_text("utf-8")
+    assert "<b>a_b" not in reported["page"].read_text("utf-8")
     assert read_csv(reported["csv"])[-1]["method"] == f"'{AWKWARD}"
     in_latex = r"=1+\$\textbackslash{}x\$ \textless{}b\textgreater{}a\_b"
     assert in_latex in reported["latex"].read_text("ascii")
     assert r"\& 5% \| #1 |" in reported["markdown"].read_text("utf-8")
 
 
-FRAME = """<iframe src="{page}" width="1300" onload="
-  const all = (what) => [...this.contentDocument.querySelectorAll(what)];
-  document.body.textContent = JSON.stringify({{
-    pictures: all('img').map((picture) => [picture.naturalWidth, picture.naturalHeight]),
-    rows: all('#part-1 tr').map((row) => [...row.cells].map((cell) => cell.innerText)),
-  }})"></iframe>"""
+def test_a_browser_leads_with_the_verdict_and_draws_every_chart(reported, digging, browse):
+    page, unspaced = browse(reported["page"]), AWKWARD.replace(" ", "")
+    assert re.match(r".+ came first, with .* digs to clear 90 %: that is", page.inner_text("h1"))
+    assert page.locator("#verdict .js-plotly-plot").bounding_box()["y"] < 200
+    names = page.locator("#verdict .ytick text").all_text_contents()
+    assert any(name.replace(" ", "").startswith(unspaced) for name in names)
+    assert page.locator(".chart").count() == sum(p.suffix == ".png" for p in reported.values()) == 7
+    assert page.locator(".chart:not(:has(.js-plotly-plot))").count() == 0
 
+    # A curve is its result's. It answers to the pointer, and its key hides it.
+    curves = page.locator("section", has_text="Learning in many soils")
+    plot = curves.locator(".js-plotly-plot").first
+    [curve] = group([Result.load(digging / "mine%3Amethod-3.json")], ())[0].curves
+    expected = {"x": curve["steps"], "y": curve["means"]["hard-solid"]["digs_to_90"]}
+    assert plot.evaluate("plot => (({x, y}) => ({x, y}))(plot.data.at(-1))") == expected
+    plot.locator(".point").nth(3).hover(force=True)
+    assert plot.locator(".hovertext").text_content().replace(" ", "").startswith(unspaced)
+    curves.get_by_label(AWKWARD).press("Space")
+    assert plot.locator(".point").count() == 0
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
-def test_a_browser_shows_every_figure_and_the_tables_text(reported, isolated, tmp_path):
-    (tmp_path / "frame.html").write_text(FRAME.format(page=reported["page"].as_uri()))
-    flags = (
-        "headless disable-gpu disable-quic no-first-run disable-background-networking no-sandbox "
-    )
-    flags += "disable-component-update disable-sync allow-file-access-from-files dump-dom"
-    command = [*isolated, "chromium", *(f"--{flag}" for flag in flags.split())]
-    command += [f"--user-data-dir={tmp_path}/profile", (tmp_path / "frame.html").as_uri()]
-    dom = subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
-    shown = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
-
-    sizes = [list(Image.open(path).size) for path in reported.values() if path.suffix == ".png"]
-    assert (shown["pictures"], len(sizes)) == (sizes, 6)
-    rows = {name: cells for name, *cells in shown["rows"]}
-    assert AWKWARD in rows
-    assert f"| scripted | {' | '.join(rows['scripted'])} |" in reported["markdown"].read_text(
-        "utf-8"
-    )
+    rows = page.locator("table").first.locator("tr").all_inner_texts()
+    cells = {name: cells for name, *cells in (row.split("\t") for row in rows)}
+    assert AWKWARD in cells
+    markdown = reported["markdown"].read_text("utf-8").split("### Digs to clear")[1]
+    assert f"| scripted | {' | '.join(cells['scripted'])} |" in markdown
+    for width in 1000, 360:
+        page.set_viewport_size({"width": width, "height": 700})
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_intervals_are_students():

@@ -4,10 +4,17 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from earthdog.kit import Contest
 from earthdog_storage.episodes import Episode
 
 BASELINES = ("random", "scripted", "oracle")
 DOMAINS = ("sand", "loam", "firm-clay", "stiff-clay", "random")
+CONTEST = Contest(
+    "minutes a job",
+    lambda scores: np.multiply(60, scores["hours"]),
+    finished="finished",
+    references={"oracle": "knows the soil"},
+)
 
 
 def score(episode: Episode) -> dict[str, float]:

@@ -71,7 +71,9 @@ EXCAVATION = DiggingKit(
     TASKS["Excavation-v0"],
     Settings,
     policies={"scripted": _scripted, "greedy": _greedy, "oracle": GreedyOracle},
-    scores=Scores(scores.DOMAINS, scores.score, scores.summarise, ["digs_to_90"]),
+    scores=Scores(
+        scores.DOMAINS, scores.score, scores.summarise, ["digs_to_90"], contest=scores.CONTEST
+    ),
     views=_views,
     training=training_of(_views, TrainConfig, _load, Path(__file__).with_name("pretrained")),
     study=study_of(_measures, Options, study.METHODS, scores.BASELINES, seeds=range(5)),

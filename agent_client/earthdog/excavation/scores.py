@@ -1,15 +1,20 @@
 """How well an episode was dug."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 
 from earthdog.digging.analysis.study import TEST_SOILS
+from earthdog.kit import Contest
 from earthdog_api.excavation.sector import DIG_LIMIT
 from earthdog_storage.reader import Episode
 
 BASELINES = ("random", "scripted", "greedy", "oracle")
 DOMAINS = (*TEST_SOILS, "random")
+CONTEST = Contest(
+    "digs to clear 90 %", itemgetter("digs_to_90"), references={"oracle": "knows the soil"}
+)
 
 
 def score(episode: Episode) -> dict[str, float]:

@@ -52,6 +52,7 @@ FLOCK = Kit(
         scores.summarise,
         ["seconds", "penned", "sheep_penned"],
         held_out="stubborn_share",
+        contest=scores.CONTEST,
     ),
     learning=Learning(
         {"steps": 1_000_000, "num_envs": 256, "compact_log": True},

@@ -1,13 +1,16 @@
 """How well a policy pens a flock."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 
 import numpy as np
 
+from earthdog.kit import Contest
 from earthdog_api.flock.geometry import field_of
 from earthdog_storage.reader import Episode
 
 DOMAINS = ("default", "random")
+CONTEST = Contest("seconds to pen the flock", itemgetter("seconds"))
 
 
 def score(episode: Episode) -> dict[str, float]:

@@ -65,7 +65,9 @@ def _viewer(log: Log) -> Viewer:
 HERDING = Kit(
     TASKS["Herding-v0"],
     policies={"scripted": Scripted, "idle": Idle},
-    scores=Scores(scores.DOMAINS, scores.score, scores.summarise, ["duration_s"]),
+    scores=Scores(
+        scores.DOMAINS, scores.score, scores.summarise, ["duration_s"], contest=scores.CONTEST
+    ),
     training=Training(
         TrainConfig, _train, _load, pretrained=Path(__file__).with_name("pretrained")
     ),

@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from earthdog.kit import Contest
+from earthdog.results.result import Columns
 from earthdog_storage.reader import Episode
 
 DOMAINS = ("default", "random")
@@ -32,3 +35,15 @@ def summarise(rows: Sequence[Mapping[str, float]]) -> dict[str, float]:
         "captured": float(captured.mean()),
         "in_cage_share": float(in_cage.sum() / seconds.sum()),
     }
+
+
+def _rates(scores: Columns) -> ArrayLike:
+    """A trial has its own rate. Episodes get values with the mean and the error of theirs."""
+    if "captures_per_hour" in scores:
+        return scores["captures_per_hour"]
+    captured, hours = np.array(scores["captured"]), np.divide(scores["duration_s"], 3600)
+    rate = captured.sum() / hours.sum()
+    return np.asarray(rate + (captured - rate * hours) / hours.mean())
+
+
+CONTEST = Contest("captures an hour", _rates, more_is_better=True)

@@ -6,6 +6,7 @@ from earthdog.kit import Kit
 from earthdog.playing.curves import POINTS, RECORDED
 from earthdog.reports import comparisons
 from earthdog.reports.curves import learning_curves
+from earthdog.reports.verdict import verdict
 from earthdog.results.exhibits import Exhibit, Plot, Table
 from earthdog.results.groups import Group, group, plus_minus
 from earthdog.results.result import Result
@@ -20,8 +21,16 @@ def grouped(kit: Kit, results: Sequence[Result]) -> list[Group]:
     return group([r for r in results if RECORDED not in r.scores], order) + group(recorded, ())
 
 
+def verdict_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Plot | None:
+    """Recordings were given no test, so they are compared only where there is nothing else."""
+    contest = kit.scores and kit.scores.contest
+    others = [g for g in groups if RECORDED not in g.results[0].scores]
+    tested = [g for g in others if g.results[0].test]
+    rival = comparisons.find_rival(tested, against) if against else None
+    return verdict(others or groups, contest, rival) if contest else None
+
+
 def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Iterator[Exhibit]:
-    """The main table comes first."""
     recorded = [g for g in groups if RECORDED in g.results[0].scores]
     others = [g for g in groups if RECORDED not in g.results[0].scores]
     tested = [g for g in others if g.results[0].test]
@@ -53,7 +62,7 @@ def _recordings(groups: Sequence[Group], scores: Sequence[str]) -> Iterator[Exhi
 
     yield Table(
         "The end of each recording",
-        "Means at the last point of the curve below. These episodes are the agent's own, with its "
+        "Means at the last point of each curve. These episodes are the agent's own, with its "
         "exploration in them, and are no test. ± is a 90 % t interval over seeds.",
         list(map(row, groups)),
     )

@@ -1,24 +1,21 @@
 """A report's files: the page, every episode as CSV, and the tables for papers and docs."""
 
-import base64
 import dataclasses
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
-import jinja2
-import matplotlib
-
 from earthdog.options.conditions import differences, in_words
 from earthdog.output.progress import console
 from earthdog.output.spreadsheets import write_csv
 from earthdog.registry import find_kit
-from earthdog.reports.contents import exhibits_of, grouped
+from earthdog.reports.contents import exhibits_of, grouped, verdict_of
 from earthdog.reports.sources import read_results
 from earthdog.results.exhibits import Exhibit, Plot, Table
 from earthdog.results.groups import Group
 from earthdog.results.result import Result
+from earthdog.viewer.page import render
 from earthdog_api.errors import UserError
 from earthdog_storage.outputs import check_free, write_bytes, writing
 from earthdog_storage.run import PathLike
@@ -65,52 +62,56 @@ def report(
         raise UserError(f"these are results of {' and '.join(tasks)}: report on one task at a time")
     kit = find_kit(tasks[0])
     groups = grouped(kit, results)
-    # A $ in a user's label is not mathematics.
-    with matplotlib.rc_context({"text.parse_math": False}):
-        exhibits = list(exhibits_of(kit, groups, against))
-        page = _page(kit.task.name, groups, exhibits, missing)
+    verdict, exhibits = verdict_of(kit, groups, against), list(exhibits_of(kit, groups, against))
+    plots = [exhibit for exhibit in exhibits if isinstance(exhibit, Plot)]
+    tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
+    page = _page(kit.task.name, groups, verdict, [*plots, *tables], missing)
 
     folder = Path(out) if out else paths[0] if paths[0].is_dir() else paths[0].parent
     written = {kind: folder / name for kind, name in FILES.items()}
-    tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
+    tables.sort(key=lambda table: not table.is_main)
     if missing:
         caption = f"{tables[0].caption} Some results are missing or unfinished: see report.html."
         tables[0] = dataclasses.replace(tables[0], caption=caption)
     contents = {
-        "page": page.encode(),
+        "page": page,
         "latex": tables[0].latex().encode(),
         "markdown": "\n".join(table.markdown() for table in tables).encode(),
     }
-    for plot in exhibits:
-        if figures and isinstance(plot, Plot):
+    if figures:
+        from earthdog.results.drawing import png_of
+
+        for plot in filter(None, [verdict, *plots]):
             written[plot.name] = Path(figures, f"{kit.task.name}-{plot.name}.png")
-            contents[plot.name] = plot.png
+            contents[plot.name] = png_of(plot.chart)
     for path in written.values():  # All of them first, so that a refusal changes none.
         check_free(path, "our output")
     for kind, content in contents.items():
         write_bytes(written[kind], content, "our output")
     with writing(written["csv"], "our output") as partial:
         write_csv(_episode_rows(groups), partial)
-    for sentence in missing:
+    for sentence in [*missing, *([verdict.title] if verdict else [])]:
         console.print(sentence)
     return cast(ReportFiles, {kind: str(path) for kind, path in written.items()})
 
 
 def _page(
-    task: str, groups: Sequence[Group], exhibits: Sequence[Exhibit], missing: Sequence[str]
-) -> str:
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    templates.filters["in_words"] = in_words
+    task: str,
+    groups: Sequence[Group],
+    verdict: Plot | None,
+    exhibits: Sequence[Exhibit],
+    missing: Sequence[str],
+) -> bytes:
     tests = [result.test for each in groups for result in each.results if result.test]
-    same_test = not any(differences(*pair) for pair in itertools.combinations(tests, 2))
-    return templates.get_template("page.html").render(
-        task=task, groups=groups, exhibits=exhibits, same_test=same_test, missing=missing
+    return render(
+        "reports/page.html",
+        task=task,
+        groups=groups,
+        verdict=verdict,
+        exhibits=exhibits,
+        missing=missing,
+        same_test=not any(differences(*pair) for pair in itertools.combinations(tests, 2)),
+        in_words=in_words,
     )
 
 

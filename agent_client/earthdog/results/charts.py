@@ -86,6 +86,7 @@ class Chart:
     panels: Sequence[Panel]
     columns: int
     """On paper. A narrow screen has fewer."""
+    is_tall: bool = False
     styles: dict[str, Style] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -93,7 +94,7 @@ class Chart:
         for n, label in enumerate({m.label: 0 for m in marks if isinstance(m, Line | Dots)}):
             self.styles[label] = Style(COLOURS[n % len(COLOURS)], n % SHAPES, None)
         for n, label in enumerate({m.label: 0 for m in marks if isinstance(m, Level)}):
-            self.styles[label] = Style(INK, 0, n % DASHES)
+            self.styles.setdefault(label, Style(INK, 0, n % DASHES))
 
 
 def from_zero(marks: Sequence[Mark], most: float = np.inf) -> tuple[float, float]:

@@ -1,18 +1,14 @@
 """What a report is made of: tables and plots, and their forms in files."""
 
-import functools
-import io
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from PIL import Image
+import numpy as np
+from numpy.typing import ArrayLike
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-DPI = 110
+from earthdog.results.charts import Chart, Line
+from earthdog.results.groups import Group, interval
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -39,6 +35,8 @@ class Table:
     caption: str
     rows: Sequence[Mapping[str, str]]
     """With the same keys, which are the header. The first column names the row."""
+    is_main: bool = False
+    """The one for a paper, which is otherwise the first."""
 
     @property
     def lines(self) -> list[list[str]]:
@@ -78,16 +76,21 @@ class Plot:
     """Of its file."""
     title: str
     caption: str
-    figure: "Figure"
-
-    @functools.cached_property
-    def png(self) -> bytes:
-        """In 256 colours, which makes it about a third of the size."""
-        full, small = io.BytesIO(), io.BytesIO()
-        self.figure.savefig(full, format="png", dpi=DPI)
-        image = Image.open(full).convert("RGB")
-        image.quantize(method=Image.Quantize.MAXCOVERAGE).save(small, "png", optimize=True)
-        return small.getvalue()
+    chart: Chart
 
 
 Exhibit = Table | Plot
+
+
+def over_seeds(label: str, seeds: Sequence[tuple[Sequence[int], ArrayLike]]) -> Line:
+    """The mean of some steps and values, in its interval, as far as the shortest of them goes."""
+    steps = min((steps for steps, _ in seeds), key=max)
+    mean, half = interval([np.interp(steps, own, np.asarray(values)) for own, values in seeds])
+    return Line(label, steps, mean, (mean - half, mean + half))
+
+
+def learning_line(group: Group, domain: str, score: str, label: str = "") -> Line | None:
+    """If any of the group's curves has that score."""
+    found = ((curve["steps"], curve["means"].get(domain, {})) for curve in group.curves)
+    seeds = [(steps, means[score]) for steps, means in found if score in means]
+    return over_seeds(label or group.label, seeds) if seeds else None

@@ -5,14 +5,16 @@ A page draws an episode at some of its steps, where step 0 is the reset. Each of
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from earthdog.results.exhibits import Table
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log
+
+if TYPE_CHECKING:
+    from earthdog.results.exhibits import Table
 
 Steps = NDArray[np.intp]
 """The step of each frame."""
@@ -118,8 +120,8 @@ class Handout:
     totals: Sequence[Total]
     warnings: Sequence[str]
     map_png: bytes
-    stands: Table | None
-    soils: Table | None
+    stands: "Table | None"
+    soils: "Table | None"
     limits: str
 
 

@@ -1,17 +1,11 @@
-"""The tables and curves that each digging task's report is made of."""
+"""The tables that each digging task's report is made of."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
-
-import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import EngFormatter
-from numpy.typing import ArrayLike
 
 from earthdog.digging.analysis.study import IN_SOIL
 from earthdog.kit import Score
 from earthdog.results.exhibits import Table
-from earthdog.results.groups import Group, interval, plus_minus
+from earthdog.results.groups import Group, plus_minus
 from earthdog.results.result import Result
 
 INTERVALS = "± is a 90 % t interval over seeds."
@@ -57,13 +51,3 @@ def cost_of_training(group: Group) -> dict[str, str]:
         "CPU s": plus_minus([cost.cpu_s for cost in costs], 0),
         "wall s": plus_minus([cost.wall_s for cost in costs], 0),
     }
-
-
-def band(axes: Axes, group: Group, curves: Sequence[ArrayLike], colour: str) -> Any:
-    """The mean over seeds in its interval, as far as every seed has been trained."""
-    digs = min((curve["steps"] for curve in group.curves), key=len)
-    mean, half = interval([np.asarray(curve)[: len(digs)] for curve in curves])
-    axes.fill_between(digs, mean - half, mean + half, color=colour, alpha=0.15, linewidth=0)
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.locator_params("x", nbins=4)
-    return axes.plot(digs, mean, color=colour, marker=".", ms=4)[0]

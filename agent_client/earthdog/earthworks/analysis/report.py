@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from earthdog.digging.analysis.exhibits import (
     INTERVALS,
-    band,
     by_soil,
     cost_of_training,
     two_scores,
@@ -16,8 +14,9 @@ from earthdog.digging.analysis.exhibits import (
 from earthdog.digging.analysis.measures import has_own_curve
 from earthdog.digging.analysis.study import METHODS
 from earthdog.earthworks.scores import BASELINES, DOMAINS, summarise
+from earthdog.results.charts import Axis, Chart, Level, Mark, Panel
 from earthdog.results.curves import curve_episodes
-from earthdog.results.exhibits import Exhibit, Plot, Table
+from earthdog.results.exhibits import Exhibit, Plot, Table, over_seeds
 from earthdog.results.groups import Group, plus_minus
 from earthdog.results.result import Result
 
@@ -25,7 +24,6 @@ ORDER = (*BASELINES, "pretrained", *METHODS)
 
 
 def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
-    """The main table comes first."""
     rules = [group.results[0] for group in groups if group.method == "scripted"]
     yield by_soil(
         DOMAINS,
@@ -52,14 +50,14 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
     )
     if trained := [group for group in groups if group.curves]:
         yield Table(
-            "Training",
+            "The cost of training",
             f"What a run took, and its estimator's squared error in z0, the cohesion. {INTERVALS}",
             [_training(group) for group in trained],
         )
     if curved := [g for g in groups if has_own_curve(g) and "random" in g.curves[0]["means"]]:
         yield Plot(
             "curves",
-            "Learning",
+            "Machine time during training",
             "Each snapshot on the first fifth of the test jobs in random soils. Bands are 90 % t "
             "intervals over seeds.",
             _curves(curved, rules),
@@ -95,15 +93,13 @@ def _training(group: Group) -> dict[str, str]:
     }
 
 
-def _curves(groups: Sequence[Group], rules: Sequence[Result]) -> Figure:
-    figure = Figure(figsize=(7, 3.6), layout="constrained")
-    axes, lines, first = figure.subplots(), {}, groups[0].results[0]
-    for number, group in enumerate(groups):
-        minutes = [60 * np.array(curve["means"]["random"]["hours"]) for curve in group.curves]
-        lines[group.label] = band(axes, group, minutes, f"C{number}")
+def _curves(groups: Sequence[Group], rules: Sequence[Result]) -> Chart:
+    marks, first = list[Mark](), groups[0].results[0]
+    for group in groups:
+        seeds = [(c["steps"], np.multiply(60, c["means"]["random"]["hours"])) for c in group.curves]
+        marks.append(over_seeds(group.label, seeds))
     if rule := _on_same_jobs(rules, first, "random"):
-        level = 60 * np.mean(rule.scores["random"]["hours"][: curve_episodes(first)])
-        lines["scripted"] = axes.axhline(float(level), color="k", ls="--", lw=1)
-    axes.set(xlabel="Digs of training", ylabel="Minutes for a job")
-    figure.legend(lines.values(), lines.keys(), loc="outside right center")
-    return figure
+        hours = rule.scores["random"]["hours"][: curve_episodes(first)]
+        marks.append(Level("scripted", 60 * float(np.mean(hours))))
+    panel = Panel("", Axis("Digs of training"), Axis("Minutes for a job"), marks)
+    return Chart([panel], 1, is_tall=True)

@@ -1,5 +1,6 @@
 """What a report on excavation shows."""
 
+import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -24,8 +25,14 @@ _by_soil, _scores = partial(by_soil, DOMAINS), partial(two_scores, summarise)
 
 
 def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
-    """The main table comes first."""
     yield _by_soil(
+        groups,
+        "Digs to clear 90 %",
+        "The median episode, where one that never gets there counts as the dig limit. Unless all "
+        f"get there, the share that do is in parentheses. {INTERVALS}",
+        _digs_to_90,
+    )
+    volumes = _by_soil(
         groups,
         "Volume and digs",
         "Bank m³ removed in a test episode, with its digs in parentheses. scripted and greedy "
@@ -33,13 +40,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
         "Compare Table II of Osa et al.",
         _scores(("removed_m3", 1), ("digs", 0)),
     )
-    yield _by_soil(
-        groups,
-        "Digs to clear 90 %",
-        "The median episode, where one that never gets there counts as the dig limit. In "
-        f"parentheses is the share of episodes that get there. {INTERVALS}",
-        _scores(("digs_to_90", 1), ("reached_90", 2)),
-    )
+    yield dataclasses.replace(volumes, is_main=True)
     yield _by_soil(
         groups,
         "Cleared and overcut",
@@ -56,7 +57,7 @@ def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
     )
     if trained := [group for group in groups if has_own_curve(group)]:
         yield Table(
-            "Training",
+            "The cost and course of training",
             "The worst soil's m³ and digs to clear 90 % on the learning curve; the estimator's "
             "final mean squared error; and the mean z of episodes begun in the second half of "
             f"training. {INTERVALS}",
@@ -83,9 +84,9 @@ def _plots(groups: Sequence[Group], trained: Sequence[Group]) -> Iterator[Plot]:
     yield Plot(
         "sites",
         "The ground before and after",
-        f"The first test episode in {site['soil']} soil. Green is below the design. Distances "
+        f"The first test episode in {site['soil']} soil. Blue is below the design. Distances "
         "along the ground are at the scale of the 13 t machine. Compare Figure 4 of Osa et al.",
-        figures.draw_ground({"Before": before_m, **after_m}),
+        figures.grounds({"Before": before_m, **after_m}),
     )
     tested = f"Points and level lines are means over the first fifth of the test episodes. {bands}"
     if alone:
@@ -109,9 +110,9 @@ def _plots(groups: Sequence[Group], trained: Sequence[Group]) -> Iterator[Plot]:
         )
     yield Plot(
         "q",
-        "Q by soil",
+        "Where the critic would dig, by soil",
         f"The greatest Q over depth in one state, for {featured.label} with seed "
-        f"{featured.results[0].seed}. Each panel has its own scale, and a star at its best. "
+        f"{featured.results[0].seed}. Each panel has its own scale, and a dot at its best. "
         "Compare Figure 7 of Osa et al.",
         figures.q_maps(before_m, details["q"]),
     )
@@ -122,6 +123,11 @@ def _plots(groups: Sequence[Group], trained: Sequence[Group]) -> Iterator[Plot]:
         "soil and z2 = 1 the crumbliest. Compare Figure 8 of Osa et al.",
         figures.training_soils(featured.details("training_soils")),
     )
+
+
+def _digs_to_90(results: Sequence[Result], soil: str) -> str:
+    cell = _scores(("digs_to_90", 1), ("reached_90", 2))(results, soil)
+    return cell.removesuffix(" (1.00)").removesuffix(" (1.00 ± 0.00)")
 
 
 def _depths(results: Sequence[Result], soil: str) -> str:

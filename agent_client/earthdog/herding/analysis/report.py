@@ -21,7 +21,6 @@ ORDER = (*BASELINES, "pretrained", *METHODS)
 
 
 def exhibits(groups: Sequence[Group]) -> Iterator[Exhibit]:
-    """The main table comes first."""
     trials = {
         g.label: [t for each in found for t in each]
         for g in groups

@@ -18,6 +18,7 @@ from earthdog.options.domains import resolve_domain
 from earthdog.options.stored import is_learners
 from earthdog.output.progress import console
 from earthdog.playing.rollout import Draws, draw_spec
+from earthdog.results.drawing import png_of
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.learner import State, Transitions
 from earthdog.training.loop import Course, Note, fit
@@ -25,7 +26,7 @@ from earthdog.training.run import LATEST, TrainingRun, open_training
 from earthdog_api.episodes import Slots, Spec
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
-from earthdog_storage.outputs import write_json, writing
+from earthdog_storage.outputs import write_bytes, write_json
 from earthdog_storage.run import read_config
 
 METRICS_EVERY = 500
@@ -117,12 +118,11 @@ def _conclude(order: TrainingOrder[TrainConfig], learners: Learners) -> TrainedD
     Checkpoint({"values": values}, {"schedule": config.schedule, "trial": best}).save(
         out / POLICY, order.task
     )
-    for name, figure in (
+    for name, chart in (
         ("policy_map.png", policy_map(learners.trained(values))),
         ("captures.png", captures_over_time({config.schedule: trials})),
     ):
-        with writing(out / name, "our output") as partial:
-            figure.savefig(partial)
+        write_bytes(out / name, png_of(chart), "our output")
     return {
         "run": str(out),
         "schedule": config.schedule,

@@ -113,10 +113,11 @@ function drawPanel(plot, panel, styles, hidden) {
     const [color, , dash] = styles.get(label);
     return rule(value, upright, { color, width: 1.5, dash: DASHES[dash] });
   });
-  const square = marks.some((mark) => mark.kind === "Map") ? { scaleanchor: "x" } : {};
+  const isMap = marks.some((mark) => mark.kind === "Map");
   const layout = {
     xaxis: axis(panel.x),
-    yaxis: { ...axis(panel.y), ...square },
+    yaxis: { ...axis(panel.y), ...(isMap && { scaleanchor: "x" }) },
+    plot_bgcolor: isMap ? "#cccccc" : "#ffffff",
     shapes,
     showlegend: false,
     margin: { l: 10, r: 10, t: 6, b: 10 },
