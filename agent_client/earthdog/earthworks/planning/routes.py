@@ -176,6 +176,8 @@ class Navigator:
             ends, passed = self._pull(way, caution, berth)
             if passed == len(way):
                 return ends
+            if len(nodes) == 1:  # The goal is in the machine's own block, so none can be shut.
+                break
             tolls[nodes[1 + passed] + grid.ring(0, grid.side).offsets] = 0
             tolls[end] = 1
         return None
