@@ -1,7 +1,7 @@
 """A task as a network needs it: a vector for each agent, and actions from -1 to 1."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,17 @@ IMAGE_SIDE = 24
 
 
 class Features:
-    """These suit any task. A kit may narrow them to some parts and numbers, or bring its own.
+    """These suit any task. A kit may bring its own.
 
     An agent sees all that is observed, and where there are several, its own rows of that again.
     """
 
-    def __init__(
-        self, task: Task, settings: bytes, parts: Sequence[str] = (), chosen: Sequence[str] = ()
-    ) -> None:
-        """The numbers of an action that are not `chosen` are 0."""
+    def __init__(self, task: Task, settings: bytes) -> None:
         self._task, self._agents = task, task.count_agents(settings)
-        self._parts = [field for field in task.observed if not parts or field.name in parts]
-        self._chosen = [task.actions.names.index(name) for name in chosen or task.actions.names]
         self.choices = task.actions.choices
         """How many actions there are to choose among, or 0 where an action is numbers."""
-        self.numbers = 0 if self.choices else len(self._chosen)
-        blank = {f.name: np.zeros((1, *part_shape(task, f, settings))) for f in self._parts}
+        self.numbers = 0 if self.choices else len(task.actions.fields)
+        blank = {f.name: np.zeros((1, *part_shape(task, f, settings))) for f in task.observed}
         self.size: int = self._vectors(blank).shape[2]
 
     def of(self, observations: Observation) -> NDArray[np.float32]:
@@ -43,7 +38,7 @@ class Features:
         elif self._task.observes_numbers:
             vectors = np.asarray(observations, np.float32)[:, None].repeat(self._agents, axis=1)
         else:
-            vectors = self._vectors({self._parts[0].name: observations})
+            vectors = self._vectors({self._task.observed[0].name: observations})
         if vectors.shape[2] != self.size or np.isnan(vectors).any():
             raise UserError("these features need whole observations of one size: keep the settings")
         return vectors
@@ -52,19 +47,18 @@ class Features:
         """From (slots, agents) choices, or (slots, agents, numbers), which are clipped to ±1."""
         if self.choices:
             return chosen[:, 0]
-        form = self._task.actions
-        actions = np.zeros((*chosen.shape[:2], len(form.fields)))
-        for place, column in enumerate(self._chosen):
-            low, high = fields.bounds(form.fields[column])
+        actions = np.zeros(chosen.shape)
+        for column, field in enumerate(self._task.actions.fields):
+            low, high = fields.bounds(field)
             # So that a choice's first and last have as wide a share as its others.
-            margin = 0.5 if form.fields[column].enum_type else 0
-            values = np.interp(chosen[..., place], (-1, 1), (low - margin, high + margin))
+            margin = 0.5 if field.enum_type else 0
+            values = np.interp(chosen[..., column], (-1, 1), (low - margin, high + margin))
             actions[..., column] = values.clip(low, high)
         return actions if self._task.agents else actions[:, 0]
 
     def _vectors(self, observations: Mapping[str, NDArray[Any]]) -> NDArray[np.float32]:
         own, shared = [], []
-        for field in self._parts:
+        for field in self._task.observed:
             part = observations[field.name]
             part = _coarse(part) if fields.is_image(field) else part
             shared.append(part.reshape(len(part), 1, -1).repeat(self._agents, axis=1))

@@ -1,3 +1,4 @@
+import cmath
 from types import SimpleNamespace
 
 import numpy as np
@@ -5,9 +6,16 @@ import pytest
 
 import earthdog
 from earthdog.playing.environments import Steps
+from earthdog.playing.spaces import observation_space
+from earthdog.registry import find_kit
 from earthdog.training.networks import one_thread, seeded
 from earthdog.training.ppo import Ppo
+from earthdog_api.earthworks.actions import dig_of
+from earthdog_api.earthworks.frame import AXIS_COLUMN, AXIS_ROW
 from earthdog_api.episodes import Outcomes
+from earthdog_api.excavation import sector
+from earthdog_api.excavation.arcs import arcs_for
+from earthdog_api.observations import each_part
 
 SMALL = {"method": "ppo", "num_envs": 4, "horizon": 7, "batch_size": 14, "width": 16}
 
@@ -98,3 +106,32 @@ def test_a_loss_that_is_no_number_stops_it_before_its_weights_are_spoilt():
     with pytest.raises(earthdog.UserError, match="gradient is nan: lower the learning_rate"):
         step(ppo, np.ones((32, 1, 1)), lambda _: np.full(32, np.nan))
     assert all(weights.isfinite().all() for weights in ppo.policy.parameters())
+
+
+def test_its_defaults_learn_to_dig():
+    def digs_to_90(steps):
+        earthdog.train("excavation", str(steps), method="ppo", steps=steps)
+        test = earthdog.evaluate("excavation", str(steps), domain="soft-solid", episodes=3)
+        return test["domains"]["soft-solid"]["digs_to_90"]
+
+    assert digs_to_90(8000) < 0.8 * digs_to_90(1)
+
+
+@pytest.mark.parametrize(
+    ("task", "row", "column"), [("excavation", 30, 25), ("earthworks", 40, 35)]
+)
+def test_an_action_of_zeros_digs_at_the_only_heap(task, row, column):
+    kit = find_kit(task)
+    seen = each_part(lambda part: 0 * part[None], observation_space(kit.task, b"").sample())
+    image = seen if task == "excavation" else seen["above_design_m"]
+    image[0, 0, row - 3 : row + 4, column - 3 : column + 4] = 0.4
+    features = kit.learning.features(kit.task, b"")
+    assert features.of(seen).shape == (1, 1, features.size)
+    (action,) = features.actions(seen, np.zeros((1, 1, features.numbers)))
+    if task == "excavation":
+        heap = sector.SWING_RAD[row, column], sector.RADIUS_M[row, column]
+        aim = arcs_for(action)[:2]
+    else:
+        radius, swing_rad = cmath.polar(complex(AXIS_ROW - row, AXIS_COLUMN - column))
+        heap, aim = (swing_rad, radius / 10), dig_of(action.astype(np.float32), 1)[:2]
+    assert aim == pytest.approx(heap, rel=0.06)

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from earthdog.digging.analysis.measures import DiggingMeasures
     from earthdog.digging.learning.views import Views
 
+PPO_DEFAULTS = {
+    "batch_size": 128,
+    "epochs": 4,
+    "learning_rate": 1e-3,
+    "first_spread": 0.3,
+    "last_spread": 0.05,
+    "width": 64,
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class DiggingKit(Kit):

@@ -3,16 +3,20 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from earthdog.digging.analysis.study import PAPER_METHODS
-from earthdog.digging.kit import DiggingKit, study_of, training_of
+from earthdog.digging.kit import PPO_DEFAULTS, DiggingKit, study_of, training_of
 from earthdog.digging.learning.config import DEFAULT_METHOD
 from earthdog.earthworks import scores
 from earthdog.earthworks.config import Options, TrainConfig
-from earthdog.earthworks.features import LEARNING
 from earthdog.earthworks.settings import Settings
-from earthdog.kit import Report, Scores, Weights
+from earthdog.features import Features
+from earthdog.kit import Learning, Report, Scores, Weights
 from earthdog.policy import BatchPolicy
 from earthdog.viewer.scenes import Viewer
+from earthdog_api.episodes import Outcomes
 from earthdog_api.tasks import TASKS, Task
 from earthdog_storage.reader import Log
 
@@ -33,6 +37,17 @@ def _oracle() -> BatchPolicy:
     from earthdog.earthworks.planning.foreman import with_moves
 
     return with_moves(ProbingOracle())
+
+
+def _features(task: Task, settings: bytes) -> Features:
+    from earthdog.earthworks.features import StandFeatures
+
+    return StandFeatures()
+
+
+def _shaping(outcomes: Outcomes) -> NDArray[np.float64]:
+    """A charge for a dig that takes next to nothing, which costs less time than grading does."""
+    return np.asarray(-0.5 * np.exp(-outcomes.states["removed_m3"] / 0.02), np.float64)
 
 
 def _views() -> "Views":
@@ -82,7 +97,11 @@ EARTHWORKS = DiggingKit(
         ["hours", "finished"],
         contest=scores.CONTEST,
     ),
-    learning=LEARNING,
+    learning=Learning(
+        {**PPO_DEFAULTS, "steps": 100_000, "discount": 0.6},
+        _features,
+        _shaping,
+    ),
     views=_views,
     training=training_of(_views, TrainConfig, _load, Path(__file__).with_name("pretrained")),
     study=study_of(

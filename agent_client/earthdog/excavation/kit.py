@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from earthdog.digging.analysis import study
-from earthdog.digging.kit import DiggingKit, study_of, training_of
+from earthdog.digging.kit import PPO_DEFAULTS, DiggingKit, study_of, training_of
 from earthdog.excavation import scores
 from earthdog.excavation.baselines.oracle import GreedyOracle
 from earthdog.excavation.config import Options, TrainConfig
 from earthdog.excavation.settings import Settings
+from earthdog.features import Features
 from earthdog.kit import Learning, Report, Scores, Weights
 from earthdog.policy import BatchPolicy
 from earthdog.viewer.scenes import Viewer
@@ -30,6 +31,12 @@ def _greedy() -> BatchPolicy:
     from earthdog.excavation.baselines.greedy import Greedy
 
     return Greedy()
+
+
+def _features(task: Task, settings: bytes) -> Features:
+    from earthdog.excavation.features import SectorFeatures
+
+    return SectorFeatures()
 
 
 def _views() -> "Views":
@@ -79,7 +86,8 @@ EXCAVATION = DiggingKit(
     study=study_of(_measures, Options, study.METHODS, scores.BASELINES, seeds=range(5)),
     report=_report,
     learning=Learning(
-        {"steps": 40_000, "batch_size": 128, "epochs": 4, "learning_rate": 5e-4, "discount": 0.9},
+        {**PPO_DEFAULTS, "steps": 60_000, "discount": 0.8, "reward_scale": 2},
+        _features,
         draw_settings=lambda rng: TrainConfig().draw_settings(rng),
     ),
     viewer=_viewer,

@@ -109,7 +109,7 @@ def load_snapshot(learner: Learner, task: Task, run: Path, snapshot: int | None 
     state = stored.get(_WHOLE) or learner.state() | {WEIGHTS: stored.get(WEIGHTS, stored)}
     try:
         learner.restore(state)
-    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
         cause = " ".join(str(error).split())[:200]
         raise UserError(
             f"the weights of {run} do not fit ({cause}): use the method, sizes and settings it had"
