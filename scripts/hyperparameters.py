@@ -1,5 +1,6 @@
 """Writes docs/hyperparameters.md from the options themselves: python scripts/hyperparameters.py."""
 
+import inspect
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from earthdog.herding.config import AdaptiveOptions, TableOptions
 from earthdog.herding.recipes import RECIPES
 from earthdog.options.config import Config
 from earthdog.registry import KITS
-from earthdog.training.options import PpoOptions, RunOptions, SamplerOptions
+from earthdog.training.learners import LearnerConfig
+from earthdog.training.options import PpoOptions, SamplerOptions
 from earthdog.training.samplers import SAMPLERS
 
 PAGE = Path(__file__).parents[1] / "docs/hyperparameters.md"
@@ -25,7 +27,8 @@ where one is null, the method's own value is under `parts`. Turn a switch off as
 ## A run
 
 These hold for `ppo`, [your own learner](learners.md) and the digging methods, which have their own
-default `--steps`. [Herding's schedules](herding.md) count `--sim-hours` and `--trials` instead.
+default `--steps` and no `--shaping`. [Herding's schedules](herding.md) count `--sim-hours` and
+`--trials` instead, and take `--domain`, `--seed`, `--init`, `--offline` and the samplers' flags.
 
 {run}
 
@@ -42,6 +45,8 @@ default `--steps`. [Herding's schedules](herding.md) count `--sim-hours` and `--
 [The methods](methods.md) differ in their defaults. A method ignores those of a part that it lacks.
 
 {digging}
+
+What the networks see, and [the reward on earthworks](methods.md#on-earthworks), have no flags.
 
 ## Herding's schedules
 
@@ -84,8 +89,13 @@ def page() -> str:
     methods = {
         n: vars(m) | vars(m.blueprint) | {"discount": m.blueprint.gamma} for n, m in METHODS.items()
     }
+    for values in methods.values():
+        del values["estimator_width"], values["estimator_memory"]
+        if kind := values["estimator"]:
+            values["estimator_width"] = inspect.signature(kind).parameters["width"].default
+            values["estimator_memory"] = kind.memory
     recipes = {n: vars(r) | {"discount": r.discount_per_s} for n, r in RECIPES.items()}
-    run = [name for name in RunOptions.model_fields if name not in SamplerOptions.model_fields]
+    run = [name for name in LearnerConfig.model_fields if name not in SamplerOptions.model_fields]
     digging = [
         "batch_size",
         "digs_per_update",
@@ -97,7 +107,7 @@ def page() -> str:
         pass
 
     return TEXT.format(
-        run=table(RunOptions, [name for name in run if name != "method"], tasks),
+        run=table(LearnerConfig, [name for name in run if name != "method"], tasks),
         samplers=table(
             SamplerOptions, SamplerOptions.model_fields, {n: vars(s) for n, s in SAMPLERS.items()}
         ),

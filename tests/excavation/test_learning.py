@@ -72,7 +72,7 @@ def test_the_search_returns_its_best_sample_whatever_the_batch():
         def score(actions):
             return -(actions - goals[rows, None]).norm(dim=2)
 
-        return search(VIEWS, score, sketches[rows], Effort(64, 3), np.random.default_rng(0))
+        return search(VIEWS, score, sketches[rows], Effort(64, 3), np.random.default_rng(0), 4)
 
     actions, scores = best([0, 1])
     assert torch.allclose(scores, -(actions - goals).norm(dim=1))

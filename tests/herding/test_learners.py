@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earthdog.herding.config import TrainConfig
 from earthdog.herding.learning.adaptive import APPROACH, CAPTURE, LINE_UP, AdaptiveLearners
 from earthdog.herding.learning.dogs import TrainedDog
 from earthdog.herding.learning.qlearning import QLearners
+from earthdog.herding.learning.schedules import make_learners
 from earthdog.herding.learning.views import MIRRORED_STATE, MemoryView, PaperView
 from earthdog.herding.recipes import ADAPTIVE, DIRECT, STEPWISE
 from earthdog.herding.scores import summarise
@@ -20,7 +22,8 @@ def teach(learners, state, option, after, *, clock_s=0.0, seconds=1.0, **happene
     states = {"lined_up": flag["a"], "approached": flag["b"], "duration_s": np.array([seconds])}
     outcomes = Outcomes(flag["captured"] * 1.0, flag["captured"], flag["truncated"], states)
     steps = Steps(ONE, ONE + option, outcomes, np.zeros((1, 5), np.float32))
-    learners.update(steps, ONE + state, ONE + after, np.array([clock_s]))
+    learners.clock_s[:] = clock_s
+    learners.learn_between(steps, ONE + state, ONE + after)
 
 
 @pytest.mark.parametrize(
@@ -39,6 +42,15 @@ def test_each_stepwise_reward_replaces_the_one_before(hour, pay):
     learners = QLearners(STEPWISE, 1, 6 * 3600)
     teach(learners, 4, 2, 9, clock_s=hour * 3600, a=True, b=True, captured=True)
     assert learners.values[0, 4, 2] == pytest.approx(STEPWISE.learning_rate * pay)
+
+
+def test_the_stage_rewards_are_options_and_a_sampler_sees_the_error():
+    learners = make_learners(TrainConfig(schedule="stepwise", trials=1, approach_reward=0.5))
+    teach(learners, 4, 2, 9, clock_s=3 * 3600, a=True, b=True)
+    assert (learners.last_errors, learners.values[0, 4, 2]) == ([0.5], 0.05)
+    dogs = make_learners(TrainConfig(trials=3, line_up_reward=1, capture_reward=3))
+    dogs.stage[:] = LINE_UP, APPROACH, CAPTURE
+    assert dogs.pay(np.arange(3)).tolist() == [[1, 0, 0], [0, 0.12, 0], [0, 0.12, 3]]
 
 
 def test_ties_are_broken_at_random_and_epsilon_explores():

@@ -1,3 +1,4 @@
+import itertools
 import os
 import signal
 import subprocess
@@ -10,9 +11,13 @@ import pytest
 import earthdog
 from earthdog.herding.learning.figures import captures_over_time, policy_map
 from earthdog.herding.learning.trials import project_trials, read_trials
+from earthdog.herding.scores import summarise
+from earthdog.registry import find_kit
 from earthdog.results.drawing import png_of
+from earthdog.studies.measures import read_training
 from earthdog.training.checkpoint import Checkpoint
-from earthdog.training.run import LATEST
+from earthdog.training.run import LATEST, TrainingRun
+from earthdog.training.samplers import LevelReplay
 
 
 def tables(run):
@@ -69,6 +74,50 @@ def test_a_trial_does_not_depend_on_the_others(server, tmp_path, schedule):
     assert (few[0] != few[1]).any()
 
 
+def stopped_and_resumed(run, server, **options):
+    """It stops after 150 steps."""
+    steps = itertools.count()
+
+    def late(training):
+        training.stop()
+        return next(steps) == 150
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TrainingRun, "checkpoint_due", property(late))
+        with pytest.raises(KeyboardInterrupt):
+            earthdog.train("herding", run, server=server, **options)
+    earthdog.train("herding", run, resume=True, server=server)
+    return tables(run)["values"]
+
+
+def test_each_dog_replays_its_own_levels_and_resumes(server, tmp_path):
+    # In this domain episodes are short, since the sheep wanders into the cage.
+    domain = {"wander_speed_m_s": 1, "cage_opening_m": 1.1}
+    options = {"sampler": "level-replay", "replay_share": 0.8, "domain": domain, "sim_hours": 0.15}
+    earthdog.train("herding", tmp_path / "whole", trials=3, server=server, **options)
+    seeds = [[], [], []]
+    for episode in earthdog.open_log(tmp_path / "whole").summaries():
+        seeds[episode.slot].append(episode.spec.seed)
+    assert all(len(set(own)) < len(own) for own in seeds)
+    assert not set(seeds[0]) & set(seeds[1])
+    fewer = stopped_and_resumed(tmp_path / "stopped", server, trials=2, **options)
+    np.testing.assert_array_equal(fewer, tables(tmp_path / "whole")["values"][:2])
+
+
+def test_a_dog_learns_from_logs_and_is_judged_by_a_test(server, tmp_path):
+    logs, run = tmp_path / "logs", tmp_path / "run"
+    earthdog.collect("herding", "scripted", out=logs, episodes=16, server=server)
+    options = {"schedule": "direct", "offline": logs, "trials": 2, "sim_hours": 0.3}
+    options |= {"first_value": 0, "test_epsilon": 0.05}
+    assert set(earthdog.train("herding", run, **options)) == {"run", "schedule"}
+    resumed = stopped_and_resumed(tmp_path / "stopped", server, **options)
+    np.testing.assert_array_equal(resumed, tables(run)["values"])
+    assert earthdog.load_policy(run).epsilon == 0.05
+    result = read_training(find_kit("herding"), run, 8, server)
+    assert result.method == "direct"
+    assert summarise(result.rows("default"))["captures_per_hour"] > 15
+
+
 def test_a_killed_run_resumes_to_the_same_tables(server, tmp_path):
     options = {"trials": 3, "sim_hours": 0.6, "server": server}
     whole, killed = tmp_path / "whole", tmp_path / "killed"
@@ -103,6 +152,11 @@ def test_a_killed_run_resumes_to_the_same_tables(server, tmp_path):
         ({"trials": 5000}, "1024"),
         ({"domain": "randm"}, "random"),
         ({"domain": []}, "domain"),
+        ({"offline": "logs"}, "choose the direct or stepwise schedule"),
+        ({"offline": "logs", "schedule": "direct", "sampler": "adversarial"}, "leave out sampler"),
+        ({"offline": "logs", "schedule": "direct", "sampler": LevelReplay()}, "leave out sampler"),
+        ({"schedule": "direct", "approach_reward": 1}, "means nothing to the direct schedule"),
+        ({"levels": 3}, "means nothing to this run's sampler"),
         ({"domain": {"wheel_slip": 2}}, "wheel_slip"),
     ],
 )

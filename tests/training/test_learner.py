@@ -76,6 +76,32 @@ def test_our_own_learners_take_init_and_hyperparameters(weights):
     assert np.median(earthdog.load_policy("puppy").values) == 7
 
 
+def test_an_estimators_sizes_and_the_search_of_a_test_are_kept_with_the_run(weights):
+    sizes = {"estimator_width": 6, "estimator_memory": 3, "warm_up_digs": 1, "steps": 32}
+    earthdog.train("excavation", "run", test_candidates=5, test_rounds=2, **sizes)
+    assert weights("run")["estimator.each.2.weight"].shape == (6, 6)
+    policy, asked = earthdog.load_policy("run"), []
+    assert policy.estimator.memory == 3
+    policy.learner.critic.register_forward_pre_hook(lambda _, given: asked.append(given[1].shape))
+    policy.act(earthdog.open_log("run").episode(0).observations[0])
+    assert asked == [(1, 5, 3)] * 2
+
+
+@pytest.mark.parametrize(("shaping", "paid"), [(None, -0.5), (0, 0), (4, -2)])
+def test_shaping_has_a_weight(shaping, paid):
+    added = []
+
+    class Idling(Steady):
+        def act_batch(self, slots, observations):
+            return [[1, *[0.1] * 10]]  # A move, which is refused.
+
+        def learn(self, steps):
+            added.extend(steps.rewards - steps.outcomes.rewards)
+
+    earthdog.train("earthworks", "run", learner=Idling, steps=2, num_envs=1, shaping=shaping)
+    assert added == pytest.approx([paid] * 2)
+
+
 class Counting:
     """Chooses whole episodes, whose seeds count up in its memory."""
 
@@ -166,6 +192,8 @@ class Hoarding(Steady):
         ("flock", {"learner": dict}, "is no learner"),
         ("herding", {"method": "ppo", "varied": True}, "no varied settings"),
         ("herding", {"epsilon": 0.5}, "epsilon means nothing to the adaptive"),
+        ("excavation", {"method": "ppo", "shaping": 2}, "nothing is added to this task's rewards"),
+        ("excavation", {"method": "adversarial", "estimator_memory": 4}, "reads one dig"),
         ("excavation", {"discount": 1}, "discount is 1"),
         ("excavation", {"init": "absent"}, "absent"),
         ("excavation", {"offline": "absent"}, "absent is not a run"),

@@ -86,6 +86,8 @@ def train(
     fields = training.config.model_fields
     named = {k for k, v in given.items() if k in fields and isinstance(v, str | None)}
     objects = {k: given.pop(k) for k in training.objects if k in options and k not in named}
+    if "sampler" in objects and given.get("offline"):
+        raise UserError("offline, the logs choose the episodes: leave out sampler")
     if resume:
         resolved = _resumed_config(kit.task, training.config, out, given, objects)
         if (out / RESULT).exists():

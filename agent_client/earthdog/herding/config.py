@@ -1,15 +1,15 @@
 """The options of `train herding`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import pydantic
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 
 from earthdog.herding.recipes import RECIPES, AdaptiveRecipe, Recipe
 from earthdog.options.checks import Share, with_options
 from earthdog.options.config import Config, Domains, Seed
-from earthdog.training.options import Count, Discount, Rate
+from earthdog.training.options import Count, Discount, EpisodeOptions, Rate
 
 Schedule = Literal["direct", "stepwise", "adaptive"]
 
@@ -25,11 +25,21 @@ class TableOptions(Config):
     """Their share of random options, in training."""
     first_value: float | None = None
     """The value that each of their options starts with."""
+    test_epsilon: Share | None = None
+    """The trained dog's share of random options, which get it out of loops."""
+    line_up_reward: NonNegativeFloat | None = None
+    """What the first stage pays for A."""
+    approach_reward: NonNegativeFloat | None = None
+    """What the second pays for B, and in adaptive the last too."""
+    capture_reward: PositiveFloat | None = None
+    """What the last pays for C."""
 
 
 class AdaptiveOptions(Config):
+    persistence: Count | None = None
+    """For how many steps an adaptive dog keeps a random option, while its state stays the same."""
     plan_every: PositiveInt | None = None
-    """Options between an adaptive dog's plans."""
+    """Options between its plans."""
     sweeps: Count | None = None
     """Sweeps of value iteration in each plan."""
     kept_at_a_plan: Share | None = None
@@ -56,7 +66,7 @@ class AdaptiveOptions(Config):
     """It is bored after this long with neither an approach nor a capture."""
 
 
-class TrainConfig(AdaptiveOptions, TableOptions):
+class TrainConfig(EpisodeOptions, AdaptiveOptions, TableOptions):
     """Train independent dogs, side by side, to drive a sheep into its cage."""
 
     schedule: Schedule = "adaptive"
@@ -81,4 +91,13 @@ class TrainConfig(AdaptiveOptions, TableOptions):
         return with_options(RECIPES[self.schedule], given, f"the {self.schedule} schedule")
 
     def parts(self) -> dict[str, object]:
-        return {"schedule": self.recipe()}
+        return super().parts() | {"schedule": self.recipe()}
+
+    @pydantic.model_validator(mode="after")
+    def _can_learn_offline(self) -> Self:
+        if self.offline and self.schedule == "adaptive":
+            raise ValueError(
+                "an adaptive dog times its stages by its own progress, which logs cannot show: "
+                "with offline, choose the direct or stepwise schedule"
+            )
+        return self

@@ -43,12 +43,7 @@ def _measure(
 def _report() -> Report:
     from earthdog.herding.analysis import measures, report
 
-    return Report(
-        report.ORDER,
-        measures.read_test,
-        lambda kit, run, episodes, server: measures.read_trials(kit, run),
-        report.exhibits,
-    )
+    return Report(report.ORDER, measures.read_test, measures.read_training, report.exhibits)
 
 
 def _shaping(outcomes: Outcomes) -> NDArray[np.float64]:
@@ -69,7 +64,7 @@ HERDING = Kit(
         scores.DOMAINS, scores.score, scores.summarise, ["duration_s"], contest=scores.CONTEST
     ),
     training=Training(
-        TrainConfig, _train, _load, pretrained=Path(__file__).with_name("pretrained")
+        TrainConfig, _train, _load, ["sampler"], pretrained=Path(__file__).with_name("pretrained")
     ),
     study=Study(
         study.Options,
@@ -82,7 +77,15 @@ HERDING = Kit(
     ),
     report=_report,
     learning=Learning(
-        {"steps": 200_000, "num_envs": 64, "batch_size": 256, "discount": 0.97}, shaping=_shaping
+        {
+            "steps": 100_000,
+            "num_envs": 32,
+            "batch_size": 128,
+            "epochs": 4,
+            "discount": 0.97,
+            "width": 64,
+        },
+        shaping=_shaping,
     ),
     viewer=_viewer,
 )

@@ -2,31 +2,37 @@
 
 from dataclasses import dataclass
 
+Stages = list[tuple[float, float, float]]
+"""What each stage pays for the paper's rewards A, B and C."""
+
 
 @dataclass(frozen=True)
 class Recipe:
-    stages: tuple[tuple[float, float, float], ...]
-    """What each stage pays for A, B and C."""
-    learning_rate: float
-    discount_per_s: float
-    epsilon: float
-    first_value: float
+    """That of `direct`. `config.TableOptions` describes these."""
+
+    learning_rate: float = 0.2
+    discount_per_s: float = 0.98
+    epsilon: float = 0.1
+    test_epsilon: float = 0.1
+    first_value: float = 0.1
+    capture_reward: float = 1
+
+    def stages(self) -> Stages:
+        return [(0, 0, self.capture_reward)]
 
 
-DIRECT = Recipe(
-    stages=((0, 0, 1),),
-    learning_rate=0.2,
-    discount_per_s=0.98,
-    epsilon=0.1,
-    first_value=0.1,
-)
-STEPWISE = Recipe(
-    stages=((0.001, 0, 0), (0, 0.05, 0), (0, 0, 1)),
-    learning_rate=0.1,
-    discount_per_s=0.95,
-    epsilon=0.2,
-    first_value=0,
-)
+@dataclass(frozen=True)
+class StepwiseRecipe(Recipe):
+    learning_rate: float = 0.1
+    discount_per_s: float = 0.95
+    epsilon: float = 0.2
+    test_epsilon: float = 0.2
+    first_value: float = 0
+    line_up_reward: float = 0.001
+    approach_reward: float = 0.05
+
+    def stages(self) -> Stages:
+        return [(self.line_up_reward, 0, 0), (0, self.approach_reward, 0), *super().stages()]
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,11 @@ class AdaptiveRecipe:
     """`config.AdaptiveOptions` describes these."""
 
     discount_per_s: float = 0.985
+    test_epsilon: float = 0.02
+    line_up_reward: float = 0.03
+    approach_reward: float = 0.12
+    capture_reward: float = 1
+    persistence: int = 4
     plan_every: int = 50
     sweeps: int = 10
     kept_at_a_plan: float = 0.985
@@ -49,8 +60,12 @@ class AdaptiveRecipe:
     bored_epsilon: float = 0.1
     bored_s: float = 45
 
+    def stages(self) -> Stages:
+        a, b, c = self.line_up_reward, self.approach_reward, self.capture_reward
+        return [(a, 0, 0), (0, b, 0), (0, b, c)]
 
-ADAPTIVE = AdaptiveRecipe()
+
+DIRECT, STEPWISE, ADAPTIVE = Recipe(), StepwiseRecipe(), AdaptiveRecipe()
 
 
 RECIPES: dict[str, Recipe | AdaptiveRecipe] = {

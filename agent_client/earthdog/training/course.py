@@ -1,20 +1,18 @@
 """The course of a run that is counted in steps, and whose episodes a sampler chooses."""
 
-import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from earthdog.kit import TrainingOrder
 from earthdog.options.config import resolve_config
-from earthdog.options.domains import DomainRange, describe, resolve_domain
+from earthdog.options.domains import DomainRange, resolve_domain
 from earthdog.output.progress import console
 from earthdog.playing.rollout import Draws
+from earthdog.training.curriculum import Curriculum
 from earthdog.training.learner import Learner, State, Transitions
 from earthdog.training.loop import Course, Note, check_state, fit, load_snapshot
 from earthdog.training.offline import LoggedStream
@@ -24,20 +22,17 @@ from earthdog.training.samplers import (
     AdversarialSampler,
     Finished,
     LevelReplay,
-    Progress,
     Sampler,
     UniformSampler,
 )
 from earthdog.training.snapshots import SNAPSHOTS
 from earthdog_api.episodes import Slots, Spec
 from earthdog_api.errors import UserError
-from earthdog_api.tasks import Domain
 from earthdog_storage.episodes import Episode
 
 RECENT_EPISODES = 20
 NOTES = 200
 """About how often a run records its metrics."""
-FITTED_EPISODES, REFIT_EVERY = 256, 16
 _EPISODES = 2
 """Among the streams of training's random draws."""
 
@@ -65,15 +60,13 @@ class StepCourse(Course):
     def __init__(self, order: TrainingOrder[Any], learner: Learner, sampler: Sampler) -> None:
         """It refuses whatever it can before the run is made, so a mistake leaves no folder."""
         self.config: RunOptions = order.config
-        self._order, self._learner, self._sampler = order, learner, sampler
+        self._order, self._learner = order, learner
+        self._curriculum = Curriculum(order.task, sampler)
         self.done, self.total, self.started = 0, self.config.steps, 0
         self.steps_per_note = max(self.total // NOTES, 1)
-        self.finished: list[Finished] = []
+        self.finished = self._curriculum.finished
         self._playing: dict[int, tuple[Spec, list[float]]] = {}
-        self._memory: State = {}
         self._metrics: dict[str, float] = {}
-        self._fit: tuple[int, NDArray[np.floating]] | None = None
-        self._described = describe(order.task.id)
         self._logs = self._open_logs()
         if isinstance(sampler, LevelReplay) and not hasattr(learner, "errors"):
             raise UserError("level replay needs the learner's errors(slots): add that method to it")
@@ -137,7 +130,7 @@ class StepCourse(Course):
         return {
             "curriculum": {"domains": named, "settings": settings.hex(), "varied": varied},
             **({} if np.isnan(errors).all() else {"errors": errors}),
-            "memory": self._memory,
+            "memory": self._curriculum.memory,
             "metrics": self._metrics,
         }
 
@@ -145,7 +138,7 @@ class StepCourse(Course):
         stored, task = state["curriculum"], self._order.task
         domains = [DomainRange(name, task, ranges) for name, ranges in stored["domains"]]
         self._choice = _Choice(domains, bytes.fromhex(stored["settings"]), stored["varied"])
-        self._memory, self._metrics = state.get("memory", {}), state.get("metrics", {})
+        self._curriculum.memory, self._metrics = state.get("memory", {}), state.get("metrics", {})
         ages, ended = [0] * self.config.num_envs, {}
         for episode in run.summaries():
             assert episode.spec
@@ -179,25 +172,9 @@ class StepCourse(Course):
         rng = np.random.default_rng((Draws.TRAIN, _EPISODES, self.done, slot, self.config.seed))
         domains = self._choice.domains[rng.integers(len(self._choice.domains))]
         own = getattr(self._learner, "values", None)
-        values = partial(own, rng=rng) if callable(own) else self._fitted_returns
-        about = self.done, self.total, domains, rng, self.finished
-        chosen = self._sampler.sample(
-            Progress(*about, values, self._memory, partial(self._encode, rng))
-        )
-        given = chosen.domain if isinstance(chosen, Spec) else chosen
-        if not isinstance(given, Mapping):
-            raise UserError(f"the sampler gave {chosen!r}: return a mapping of parameters")
-        # A user's sampler may give wrong values, or leave some parameters to the run's domain.
-        try:
-            domain = resolve_domain(domains.task, {**domains.ranges, **given}).sample(rng)
-        except UserError as error:
-            raise UserError(f"in the sampler's domain, {error}") from None
-        if not isinstance(chosen, Spec):
-            return Spec(int(rng.integers(2**63)), domain, self._encode(rng, {}), domains.name)
-        seed: object = chosen.seed
-        if not (isinstance(seed, Integral) and 0 <= int(seed) < 2**64):
-            raise UserError(f"the sampler's seed is {seed!r}: give a whole number, 0 or more")
-        return dataclasses.replace(chosen, seed=int(seed), domain=domain)
+        values = partial(own, rng=rng) if callable(own) else None
+        encode = partial(self._encode, rng)
+        return self._curriculum.choose(self.done, self.total, domains, rng, encode, values)
 
     def _encode(self, rng: np.random.Generator, changes: Mapping[str, Any]) -> bytes:
         if not changes:
@@ -209,24 +186,9 @@ class StepCourse(Course):
     def _errors(self, slots: Slots) -> list[float]:
         """Two of our samplers never look, and so spare the learner the work."""
         errors = getattr(self._learner, "errors", None)
-        if not errors or type(self._sampler) in (UniformSampler, AdversarialSampler):
+        if not errors or type(self._curriculum.sampler) in (UniformSampler, AdversarialSampler):
             return [math.nan] * len(slots)
         found = np.asarray(errors(slots), np.float64)
         if found.shape != slots.shape or not np.isfinite(found).all():
             raise UserError(f"the learner's errors() gave {found}: return a number for each slot")
         return list(found.tolist())
-
-    def _fitted_returns(self, domains: Sequence[Domain]) -> NDArray[np.floating]:
-        """For a learner with no values of its own: a ridge regression of recent returns on z."""
-
-        def rows(each: Sequence[Domain]) -> NDArray[np.floating]:
-            return np.array([[1, *self._described.to_z(domain)] for domain in each], np.float64)
-
-        if not (count := len(self.finished) // REFIT_EVERY * REFIT_EVERY):
-            return np.zeros(len(domains))
-        if not self._fit or self._fit[0] != count:
-            recent = self.finished[max(count - FITTED_EPISODES, 0) : count]
-            z, returns = rows([e.domain for e in recent]), [e.total_reward for e in recent]
-            ridge = np.diag([0.0] + [1.0] * (z.shape[1] - 1))
-            self._fit = count, np.linalg.solve(z.T @ z + ridge, z.T @ returns)
-        return rows(domains) @ self._fit[1]

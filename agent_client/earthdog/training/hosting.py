@@ -49,11 +49,13 @@ class _Course(StepCourse):
     ) -> None:
         usual = as_sampler(order.objects.get("sampler", UniformSampler()))
         super().__init__(order, learner, order.config.sampler_for(usual))
-        self._shaping = order.config.kit.learning.shaping
+        self._shaping, weight = order.config.kit.learning.shaping, order.config.shaping
+        self._weight = 1 if weight is None else weight
         self._generators = [*filter(None, [as_generator(rng.bit_generator)]), *global_generators()]
 
     def rewards(self, steps: Steps) -> NDArray[np.float64]:
-        return steps.outcomes.rewards + (self._shaping(steps.outcomes) if self._shaping else 0)
+        added = self._weight * self._shaping(steps.outcomes) if self._shaping else 0
+        return steps.outcomes.rewards + added
 
     def state(self) -> State:
         return super().state() | {"random": [each.get_state() for each in self._generators]}

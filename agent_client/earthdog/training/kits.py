@@ -56,7 +56,7 @@ def _options_of(learner: type, kit: Kit) -> type[Config]:
     """The arguments of its class after the first, each of the type of its hint or its default."""
     if not (parameters := list(inspect.signature(learner, eval_str=True).parameters.values())):
         raise UserError(f"{learner.__name__} takes no setup: give it __init__(self, setup)")
-    taken = {LEARNER, *dir(LearnerConfig), *RunOptions.model_fields, *kit.settings.model_fields}
+    taken = {LEARNER, *dir(LearnerConfig), *LearnerConfig.model_fields, *kit.settings.model_fields}
     taken |= {*LearnerConfig.__class_vars__, "task", "task_id", "command", "out", "config"}
     fields: dict[str, Any] = {}
     for each in parameters[1:]:

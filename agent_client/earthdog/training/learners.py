@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+import pydantic
 
 from earthdog.kit import Kit
 from earthdog.options.imports import load_object
@@ -20,6 +21,16 @@ class LearnerConfig(RunOptions):
 
     kit: ClassVar[Kit]
     hyperparameters: ClassVar[list[str]]
+
+    shaping: pydantic.NonNegativeFloat | None = None
+    """The weight of what the task's kit adds to the rewards. It is 1 unless given."""
+
+    @pydantic.field_validator("shaping")
+    @classmethod
+    def _has_shaping(cls, weight: float | None) -> float | None:
+        if weight is not None and not cls.kit.learning.shaping:
+            raise ValueError("nothing is added to this task's rewards, so leave it out")
+        return weight
 
     def draw_settings(self, rng: np.random.Generator) -> bytes:
         return (self.kit.learning.draw_settings or super().draw_settings)(rng)

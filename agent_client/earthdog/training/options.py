@@ -49,7 +49,36 @@ class SamplerOptions(Config):
         return with_options(sampler, own, "this run's sampler")
 
 
-class RunOptions(SamplerOptions, TaskSettings):
+class EpisodeOptions(SamplerOptions):
+    """A sampler chooses a run's episodes, or else some logs hold them."""
+
+    offline: Domains | None = None
+    """Runs to learn from, with no simulator."""
+
+    def parts(self) -> dict[str, object]:
+        """A run that is no longer there is left out, since resuming may not need it."""
+        parts: dict[str, object] = {"sampler": find_sampler(self.sampler)} if self.sampler else {}
+        if self.offline and all(Path(run, CONFIG).exists() for run in self.offline):
+            from earthdog_storage.reader import open_log
+
+            heads = [file.head.hash for run in self.offline for file in open_log(run).files]
+            parts["offline.hash"] = digest(b"".join(heads))
+        return parts
+
+    def changed(self) -> list[str]:
+        """The names of the options that are not at their defaults."""
+        fields = type(self).model_fields
+        return [name for name, field in fields.items() if getattr(self, name) != field.default]
+
+    @pydantic.model_validator(mode="after")
+    def _from_one_source(self) -> Self:
+        for name in self.changed() if self.offline else ():
+            if name in ("domain", "varied", *SamplerOptions.model_fields):
+                raise ValueError(f"offline, the logs choose the episodes: leave out {name}")
+        return self
+
+
+class RunOptions(EpisodeOptions, TaskSettings):
     """Those of a run that is counted in steps. A config inherits from this, then from Settings."""
 
     method: str = PPO
@@ -66,8 +95,6 @@ class RunOptions(SamplerOptions, TaskSettings):
     """How many episodes run side by side."""
     init: Path | None = None
     """A training run whose last weights this one starts from."""
-    offline: Domains | None = None
-    """Runs to learn from, with no simulator."""
     compact_log: bool = False
     """Log hashes of the states, in the place of the states. Replaying restores them."""
     device: str = "cpu"
@@ -78,30 +105,18 @@ class RunOptions(SamplerOptions, TaskSettings):
         raise UserError("this task has no varied settings: leave that option out")
 
     def parts(self) -> dict[str, object]:
-        """A run that is no longer there is left out, since resuming may not need it."""
-        parts: dict[str, object] = {"sampler": find_sampler(self.sampler)} if self.sampler else {}
+        parts = super().parts()
         if self.init and (numbers := snapshot_numbers(self.init)):
             parts["init.hash"] = digest(snapshot_path(self.init, numbers[-1]).read_bytes())
-        if self.offline and all(Path(run, CONFIG).exists() for run in self.offline):
-            from earthdog_storage.reader import open_log
-
-            heads = [file.head.hash for run in self.offline for file in open_log(run).files]
-            parts["offline.hash"] = digest(b"".join(heads))
         return parts
 
     @pydantic.model_validator(mode="after")
     def _in_agreement(self) -> Self:
-        kind = type(self)
-        given = [n for n, field in kind.model_fields.items() if getattr(self, n) != field.default]
-        settings = (
-            k for k in kind.__mro__ if issubclass(k, TaskSettings) and not issubclass(k, RunOptions)
-        )
-        drawn = next(settings).model_fields
-        for name in given:
-            if self.varied and name in drawn:
+        kinds = (kind for kind in type(self).__mro__ if not issubclass(kind, RunOptions))
+        drawn = next(kind for kind in kinds if issubclass(kind, TaskSettings)).model_fields
+        for name in self.changed() if self.varied else ():
+            if name in drawn:
                 raise ValueError(f"varied draws each episode's settings itself: drop it, or {name}")
-            if self.offline and name in ("domain", "varied", *SamplerOptions.model_fields):
-                raise ValueError(f"offline, the logs choose the episodes: leave out {name}")
         return self
 
 

@@ -35,7 +35,6 @@ from earthdog_api.observations import Observation, select
 from earthdog_api.tasks import Domain
 from earthdog_storage.episodes import Episode
 
-SCORING_EFFORT, SCORING_STATES = Effort(candidates=12, rounds=2), 16
 _PARTS = ("learner", "lower the learning_rate"), ("estimator", "check its loss()")
 """What each optimiser trains, and the likely fix if that stops giving numbers."""
 _ACT, _LEARN, _TORCH, _ERRORS = 0, 1, 3, 4
@@ -58,11 +57,14 @@ class Trainer:
         self._parts, self._digs_to_recall = dict(parts or {}), 0
         self.views, self.method, self.config = views, method, config
         self.device = networks.find_device(config.device)
+        self._scoring = Effort(method.scoring_candidates, method.scoring_rounds)
         with networks.seeded(config.seed):
             self.learner = snapshots.build_learner(views, method.blueprint).to(self.device)
             given = method.estimator
             self.estimator = (
-                build_estimator(given, views) if isinstance(given, type) else copy.deepcopy(given)
+                build_estimator(given, views, **method.estimator_sizes)
+                if isinstance(given, type)
+                else copy.deepcopy(given)
             )
         groups = [self.learner.parameters()]
         if self.estimator is not None:
@@ -131,7 +133,7 @@ class Trainer:
         learner, rng, errors = self.learner, self._rng(_ERRORS), []
         for slot in slots.tolist():
             digs = self.experience.buffer.digs(self.experience.places(slot))
-            _, afterwards = learner.act(digs.next_sketches, digs.z, SCORING_EFFORT, rng)
+            _, afterwards = learner.act(digs.next_sketches, digs.z, self._scoring, rng)
             targets = digs.rewards + learner.blueprint.gamma * (1 - digs.terminated) * afterwards
             situation = learner.critic.encode(digs.sketches, learner.told(digs.z))
             values = learner.critic.lower(situation, digs.actions[:, None])[:, 0]
@@ -143,18 +145,19 @@ class Trainer:
         if not self.digs:
             return np.zeros(len(soils), np.float32)
         buffer, to_z = self.experience.buffer, self.views.soil.to_z
-        sketches = buffer.digs(buffer.draw(SCORING_STATES, rng)).sketches
+        sketches = buffer.digs(buffer.draw(self.method.scoring_states, rng)).sketches
         z = torch.from_numpy(np.array([to_z(soil) for soil in soils]).repeat(len(sketches), 0))
         networks.check_finite(z, "a soil that the sampler gave to values()", "check its sample()")
         _, values = self.learner.act(
-            torch.cat([sketches] * len(soils)), z.to(self.device), SCORING_EFFORT, rng
+            torch.cat([sketches] * len(soils)), z.to(self.device), self._scoring, rng
         )
         networks.check_finite(values, "the learner's value of a soil", _PARTS[0][1])
         return values.reshape(len(soils), -1).mean(dim=1).cpu().numpy()
 
     def state(self) -> State:
-        z_range = self.experience.z_range.tolist()
-        weights = snapshots.weights(self.learner, self.estimator, digs=self.digs, z_range=z_range)
+        facts = {"z_range": self.experience.z_range.tolist(), "digs": self.digs}
+        facts["estimator_sizes"] = self.method.estimator_sizes
+        weights = snapshots.weights(self.learner, self.estimator, **facts)
         state: State = {WEIGHTS: weights, "digs": self.digs, "parts": self._parts}
         for number, optimiser in enumerate(self._optimisers):
             state |= networks.optimiser_arrays(optimiser, f"adam{number}")
@@ -181,19 +184,20 @@ class Trainer:
 
     def _estimator_loss(self, estimator: Estimator, rng: np.random.Generator) -> torch.Tensor:
         """Eq. 10, or with the sensitivity weight eq. 11."""
-        buffer = self.experience.buffer
-        rows = max(self.config.batch_size // estimator.memory, 24)
-        places = buffer.draw(rows, rng, self.method.estimator_window)
+        buffer, method = self.experience.buffer, self.method
+        rows = method.estimator_batch_size or max(self.config.batch_size // estimator.memory, 24)
+        places = buffer.draw(rows, rng, method.estimator_window)
         digs = buffer.digs(places)
         losses = estimator.loss(buffer.evidence(places, estimator.memory), digs.z)
-        if self.method.sensitivity_weight:
+        if method.sensitivity_weight:
             norms = self.learner.critic.sensitivity(digs.sketches, digs.actions, digs.z)
-            losses = losses * sensitivity_weights(norms)
+            losses = losses * sensitivity_weights(norms, (method.least_weight, method.most_weight))
         return losses.mean()
 
     def _descend(self, number: int, loss: torch.Tensor) -> float:
         optimiser, left = self._optimisers[number], 1 - self.digs / self.config.steps
-        optimiser.param_groups[0]["lr"] = self.method.learning_rate * min(0.05 + 2 * left, 1)
+        share = min(self.method.last_rate_share + 2 * left, 1)
+        optimiser.param_groups[0]["lr"] = self.method.learning_rate * share
         return networks.descend(optimiser, loss, *_PARTS[number])
 
     def _rng(self, purpose: int) -> np.random.Generator:

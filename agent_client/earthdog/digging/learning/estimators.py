@@ -1,6 +1,6 @@
 """Soil estimators: networks from what digs showed to z."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Protocol, runtime_checkable
 
@@ -40,9 +40,9 @@ def as_module(estimator: object) -> nn.Module:
     return estimator
 
 
-def sensitivity_weights(norms: Tensor) -> Tensor:
+def sensitivity_weights(norms: Tensor, limits: tuple[float, float] = WEIGHT_LIMITS) -> Tensor:
     """Eqs. 12 and 13, relative to the batch's mean: relative to its sum, nearly all would clip."""
-    return (norms / norms.mean().clamp(min=1e-12)).clamp(*WEIGHT_LIMITS)
+    return (norms / norms.mean().clamp(min=1e-12)).clamp(*limits)
 
 
 def _layers(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -60,9 +60,9 @@ class TransitionEstimator(nn.Module):
 
     memory = 1
 
-    def __init__(self, features: int, outputs: int) -> None:
+    def __init__(self, features: int, outputs: int, width: int = 64) -> None:
         super().__init__()
-        self.layers = _layers(features, 64, outputs)
+        self.layers = _layers(features, width, outputs)
 
     def estimate(self, digs: Tensor) -> Tensor:
         z: Tensor = self.layers(digs[:, -1])
@@ -77,9 +77,9 @@ class GaussianEstimator(nn.Module):
 
     memory = 16
 
-    def __init__(self, features: int, outputs: int) -> None:
+    def __init__(self, features: int, outputs: int, width: int = 64) -> None:
         super().__init__()
-        self.layers = _layers(features, 64, 2 * outputs)
+        self.layers = _layers(features, width, 2 * outputs)
 
     def estimate(self, digs: Tensor) -> Tensor:
         return self._posterior(digs)[0]
@@ -99,12 +99,12 @@ class EpisodeEstimator(nn.Module):
     """Pools the episode so far, weighing each dig by what it shows, and gives 90 % intervals."""
 
     memory = 48
-    POOLED = 24
 
-    def __init__(self, features: int, outputs: int) -> None:
+    def __init__(self, features: int, outputs: int, width: int = 48) -> None:
         super().__init__()
-        self.each = _layers(features, 48, 2 * self.POOLED)
-        self.pooled = _layers(2 * self.POOLED, 48, 3 * outputs)
+        pairs = -(-width // 2)
+        self.each = _layers(features, width, 2 * pairs)
+        self.pooled = _layers(2 * pairs, width, 3 * outputs)
 
     def estimate(self, digs: Tensor) -> Tensor:
         return self.interval(digs)[1]
@@ -144,15 +144,29 @@ def assumed_soil(
     return mean.clamp(least, greatest), assumed.clamp(least, greatest)
 
 
-ESTIMATORS: dict[str, Callable[[int, int], Estimator]] = {
+ESTIMATORS: dict[str, Callable[..., Estimator]] = {
     "transition": TransitionEstimator,
     "gaussian": GaussianEstimator,
     "episode": EpisodeEstimator,
 }
 
 
-def build_estimator(kind: Callable[..., Estimator], views: Views) -> Estimator:
-    """Ours are told the task's sizes. A user's class takes no arguments."""
-    if any(base in ESTIMATORS.values() for base in getattr(kind, "__mro__", ())):
-        return kind(views.evidence_features, len(views.soil.parameters))
-    return kind()
+def build_estimator(kind: Callable[..., Estimator], views: Views, **sizes: int) -> Estimator:
+    """Ours are told the task's sizes, and may be given a `width` and a `memory`.
+
+    A user's class takes no arguments.
+    """
+    if not any(base in ESTIMATORS.values() for base in getattr(kind, "__mro__", ())):
+        return kind()
+    memory = sizes.pop("memory", None)
+    estimator = kind(views.evidence_features, len(views.soil.parameters), **sizes)
+    if memory:
+        estimator.memory = memory
+    return estimator
+
+
+def check_sizes(estimator: object, sizes: Mapping[str, int]) -> None:
+    for name in sizes if estimator not in ESTIMATORS.values() else ():
+        raise UserError(f"estimator_{name} is for earthdog's estimators: set it in your own class")
+    if estimator is TransitionEstimator and sizes.get("memory", 1) > 1:
+        raise UserError("this method's estimator reads one dig: leave estimator_memory out")

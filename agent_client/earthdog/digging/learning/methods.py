@@ -6,11 +6,13 @@ from typing import Annotated
 import pydantic
 
 from earthdog.digging.learning.estimators import (
+    WEIGHT_LIMITS,
     EpisodeEstimator,
     Estimator,
     GaussianEstimator,
     TransitionEstimator,
     as_module,
+    check_sizes,
 )
 from earthdog.digging.learning.q_learning import Blueprint
 from earthdog.options.checks import Share, check_settings
@@ -47,6 +49,16 @@ class Method:
     epsilon_share: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.1
     acting_candidates: pydantic.PositiveInt = 32
     acting_rounds: pydantic.PositiveInt = 2
+    scoring_candidates: pydantic.PositiveInt = 12
+    scoring_rounds: pydantic.PositiveInt = 2
+    scoring_states: pydantic.PositiveInt = 16
+    last_rate_share: Annotated[float, pydantic.Field(gt=0, le=1)] = 0.05
+    least_weight: Annotated[float, pydantic.Field(ge=0, le=1)] = WEIGHT_LIMITS[0]
+    most_weight: Annotated[float, pydantic.Field(ge=1)] = WEIGHT_LIMITS[1]
+    estimator_batch_size: pydantic.PositiveInt | None = None
+    estimator_width: pydantic.PositiveInt | None = None
+    estimator_memory: pydantic.PositiveInt | None = None
+    """With None, these two are the estimator's own."""
 
     def __post_init__(self) -> None:
         check_settings(self, Method, "blueprint", "sampler", "estimator")
@@ -58,6 +70,13 @@ class Method:
         as_sampler(self.sampler)
         if self.estimator is not None and not isinstance(self.estimator, type):
             as_module(self.estimator)
+        if self.estimator is not None:
+            check_sizes(self.estimator, self.estimator_sizes)
+
+    @property
+    def estimator_sizes(self) -> dict[str, int]:
+        sizes = {"width": self.estimator_width, "memory": self.estimator_memory}
+        return {name: size for name, size in sizes.items() if size}
 
 
 _META = Method()

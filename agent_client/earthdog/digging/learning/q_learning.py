@@ -37,7 +37,13 @@ class Blueprint:
     target_rounds: pydantic.PositiveInt = 2
     reward_weight: pydantic.NonNegativeFloat = 10
     rivals: pydantic.PositiveInt = 3
+    rival_spread: pydantic.PositiveFloat = 0.2
     target_entropy: float = -2
+    first_temperature: pydantic.PositiveFloat = 0.05
+    elites: pydantic.PositiveInt = 4
+    test_candidates: pydantic.PositiveInt | None = None
+    test_rounds: pydantic.PositiveInt | None = None
+    """With None, these two are the task's own."""
 
     def __post_init__(self) -> None:
         check_settings(self, Blueprint)

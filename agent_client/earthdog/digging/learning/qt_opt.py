@@ -36,7 +36,7 @@ class QtOpt(QLearner):
         actions = digs.actions[:, None]
         if self.blueprint.conservatism:
             shape = len(actions), self.blueprint.rivals, self.views.numbers
-            rivals = actions + actions.new_tensor(rng.normal(0, 0.2, shape))
+            rivals = actions + actions.new_tensor(rng.normal(0, self.blueprint.rival_spread, shape))
             actions = torch.cat([actions, rivals.clamp(-1, 1)], dim=1)
         values: Tensor = self.critic(situation, actions)
         loss = (values[..., 0] - targets).square().mean()  # eq. 5
@@ -60,4 +60,4 @@ class QtOpt(QLearner):
         self, critic: Critic, sketches: Tensor, z: Tensor, effort: Effort, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:
         score = partial(critic.lower, critic.encode(sketches, self.told(z)))
-        return search(self.views, score, sketches, effort, rng)
+        return search(self.views, score, sketches, effort, rng, self.blueprint.elites)

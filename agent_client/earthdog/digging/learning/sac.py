@@ -46,7 +46,7 @@ class Sac(QLearner):
     def __init__(self, views: Views, blueprint: Blueprint) -> None:
         super().__init__(views, blueprint)
         self.actor = Actor(views, blueprint.width)
-        self.log_temperature = nn.Parameter(torch.tensor(math.log(0.05)))
+        self.log_temperature = nn.Parameter(torch.tensor(math.log(blueprint.first_temperature)))
 
     @torch.no_grad()
     def act(

@@ -9,8 +9,6 @@ from torch import Tensor
 
 from earthdog.digging.learning.views import Views
 
-_ELITES = 4
-
 
 class Effort(NamedTuple):
     candidates: int
@@ -24,6 +22,7 @@ def search(
     sketches: Tensor,
     effort: Effort,
     rng: np.random.Generator,
+    elites: int,
 ) -> tuple[Tensor, Tensor]:
     """The best sample for each sketch, and its score.
 
@@ -34,8 +33,8 @@ def search(
     scores = score(actions)
     for later in range(1, effort.rounds):
         # The ground has many good places, so each elite is its own Gaussian, not their mean.
-        elites = scores.topk(min(_ELITES, count), dim=1).indices
-        parents = actions[rows[:, None], elites[:, torch.arange(count) % elites.shape[1]]]
+        leaders = scores.topk(min(elites, count), dim=1).indices
+        parents = actions[rows[:, None], leaders[:, torch.arange(count) % leaders.shape[1]]]
         noise = actions.new_tensor(rng.normal(0, views.spreads, (count, views.numbers)) / later)
         nearby = (parents + noise).clamp(-1, 1)
         actions = torch.cat([actions, nearby], dim=1)

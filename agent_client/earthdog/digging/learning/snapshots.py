@@ -64,7 +64,7 @@ def load_estimator(
             kind = ESTIMATORS.get(name) or load_object(name)
             if not (isinstance(kind, type) and hasattr(kind, "estimate")):
                 raise UserError("that is no estimator's class")
-            into = build_estimator(kind, views)
+            into = build_estimator(kind, views, **stored.state.get("estimator_sizes", {}))
         except (UserError, TypeError) as error:
             raise UserError(
                 f"cannot make the run's estimator {name} ({error}): "

@@ -84,7 +84,12 @@ class TrainedPolicy(BatchPolicy):
 
     @torch.inference_mode()
     def decide(self, slots: Sequence[int], sketches: torch.Tensor, effort: Effort) -> torch.Tensor:
-        """The best action in each, for the soil that it is thought to have."""
+        """The best action in each, for the soil that it is thought to have.
+
+        `effort` is the task's, which holds unless the run was given its own.
+        """
+        own = self.learner.blueprint
+        effort = Effort(own.test_candidates or effort.candidates, own.test_rounds or effort.rounds)
         z = torch.stack([self._memories[slot].z for slot in slots]).clamp(*self._z_range)
         # The same noise at every dig, so that an action depends on what was seen alone.
         rng = np.random.default_rng(0)

@@ -11,10 +11,9 @@ from earthdog.herding.learning.best_dog import POLICY, load_best_dog, unfinished
 from earthdog.kit import Kit
 from earthdog.options.conditions import as_typed
 from earthdog.options.stored import stored_conditions
-from earthdog.playing.evaluation import play
-from earthdog.playing.rollout import Draws
 from earthdog.playing.scoring import read_evaluation
 from earthdog.results.result import Incomplete, Result, as_columns
+from earthdog.training.measures import Measures
 from earthdog_storage.reader import open_log
 
 
@@ -22,11 +21,17 @@ def measure(
     kit: Kit, policy: str | Path, options: Options, test: Path, server: str | None
 ) -> Result:
     """As in the paper, a dog that learns is judged by the end of its training."""
-    if isinstance(policy, Path):
+    if isinstance(policy, Path) and not stored_conditions(policy).get("offline"):
         return read_trials(kit, policy)
-    given = {"episodes": options.episodes, "seed": options.test_seed}
-    play(kit, Draws.EVAL, policy, test, given, server)
-    return read_test(kit, test)
+    return Measures().measure(kit, policy, options, test, server)
+
+
+def read_training(kit: Kit, run: Path, episodes: int, server: str | None) -> Result:
+    """A dog that learned offline has made no captures of its own, so it is tested."""
+    if not (config := stored_conditions(run)).get("offline"):
+        return read_trials(kit, run)
+    result = Measures().read_training(kit, run, episodes, server)
+    return result.model_copy(update={"method": config["schedule"]})
 
 
 def read_test(kit: Kit, run: Path) -> Result:

@@ -15,18 +15,14 @@ from earthdog.playing.environments import Steps
 from earthdog_api.episodes import Slots
 
 LINE_UP, APPROACH, CAPTURE = range(3)
-PAY = np.array([(0.03, 0, 0), (0, 0.12, 0), (0, 0.12, 1)])
-"""What each stage pays for A, B and C."""
-
-TRAINED_EPSILON, PERSISTENCE = 0.02, 4
 
 
 class AdaptiveLearners(Learners):
     """The model keeps all three rewards, so a new stage reuses the experience of the others."""
 
     def __init__(self, trials: int, recipe: AdaptiveRecipe = ADAPTIVE) -> None:
-        super().__init__(MemoryView(), TRAINED_EPSILON, PERSISTENCE, trials)
-        self.recipe, size = recipe, self.view.size
+        super().__init__(MemoryView(), recipe, recipe.persistence, trials)
+        self.recipe, self._pay, size = recipe, recipe.stages(), self.view.size
         self.tries = np.zeros((trials, size, OPTIONS))
         self.earned = np.zeros((trials, size, OPTIONS, 3))
         self.arrivals = np.zeros((trials, size, OPTIONS, size))
@@ -43,10 +39,13 @@ class AdaptiveLearners(Learners):
             + self.recipe.bored_epsilon * (self.fruitless_s[slots] > self.recipe.bored_s)
         )
 
-    def update(self, steps: Steps, states: Indices, after: Indices, clock_s: Floats) -> None:
+    def pay(self, slots: Slots) -> Floats:
+        return np.take(self._pay, self.stage[slots], axis=0)
+
+    def update(self, steps: Steps, states: Indices, after: Indices, errors: Floats) -> None:
         slots, earned = steps.slots, signals(steps)
         seconds = steps.outcomes.states["duration_s"].astype(np.float64)
-        discount = self.recipe.discount_per_s**seconds * ~steps.outcomes.terminated
+        discount = self.discounts(steps)
         # The robot and the field are symmetric, so each option also teaches its mirror image.
         mirrored = MIRRORED_STATE[states], MIRRORED_OPTION[steps.actions], MIRRORED_STATE[after]
         for state, option, reached in ((states, steps.actions, after), mirrored):
@@ -66,7 +65,7 @@ class AdaptiveLearners(Learners):
         self.fruitless_s[slots] = (self.fruitless_s[slots] + seconds) * fruitless
         self.stage_s[slots] += seconds
         self.window_s[slots] += seconds
-        self.window_pay[slots] += (PAY[stage] * earned).sum(axis=1)
+        self.window_pay[slots] += (self.pay(slots) * earned).sum(axis=1)
         behind = np.maximum(
             self.behind_s[slots] + seconds - self.recipe.capture_worth_s * captured, 0
         )
@@ -85,7 +84,7 @@ class AdaptiveLearners(Learners):
 
     def plan(self, trials: Slots) -> None:
         """Value iteration on each trial's model, under the reward of its stage."""
-        earned = (self.earned[trials] * PAY[self.stage[trials], None, None]).sum(axis=-1)
+        earned = (self.earned[trials] * self.pay(trials)[:, None, None]).sum(axis=-1)
         arrivals, tries, values = self.arrivals[trials], self.tries[trials], self.values[trials]
         for _ in range(self.recipe.sweeps):
             best = values.max(axis=-1, keepdims=True)

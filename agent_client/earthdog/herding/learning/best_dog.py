@@ -10,6 +10,8 @@ from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
 
 POLICY = "policy.safetensors"
+ACTING = {"schedule", "test_epsilon", "persistence"}
+"""The options that it stores, since they change how the dog acts."""
 
 
 def unfinished(run: Path) -> UserError:
@@ -21,5 +23,6 @@ def load_best_dog(task: Task, run: Path) -> TrainedDog:
     if not (run / POLICY).exists():
         raise unfinished(run)
     saved = Checkpoint.load(run / POLICY, task)
-    learners = make_learners(TrainConfig(schedule=saved.state["schedule"], trials=1))
+    acting = {name: value for name, value in saved.state.items() if name in ACTING}
+    learners = make_learners(TrainConfig(**acting, trials=1))
     return learners.trained(saved.arrays["values"])

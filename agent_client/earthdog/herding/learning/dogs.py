@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog.herding.learning.views import OPTIONS, Indices, View
+from earthdog.herding.recipes import AdaptiveRecipe, Recipe
 from earthdog.playing.environments import Steps
 from earthdog.policy import BatchPolicy
-from earthdog.training.learner import State
+from earthdog.training.learner import State, Transitions
 from earthdog_api.episodes import Slots
 
 Floats = NDArray[np.float64]
@@ -66,23 +67,49 @@ class TrainedDog(TableDogs):
 class Learners(TableDogs):
     """Independent trials as one `Learner`. All they know is in arrays, a row for each trial."""
 
-    def __init__(self, view: View, epsilon: float, persistence: int, trials: int) -> None:
-        super().__init__(view, epsilon, persistence, trials)
+    def __init__(
+        self, view: View, recipe: Recipe | AdaptiveRecipe, persistence: int, trials: int
+    ) -> None:
+        super().__init__(view, recipe.test_epsilon, persistence, trials)
         self.values = np.zeros((trials, view.size, OPTIONS))
         self.clock_s = np.zeros(trials)
+        self.last_errors: list[float] = []
+        """The size of each TD error in the latest step, for a sampler."""
+        self._discount_per_s = recipe.discount_per_s
 
     @abstractmethod
-    def update(self, steps: Steps, states: Indices, after: Indices, clock_s: Floats) -> None:
-        """Learns from options that began at `clock_s`, and led from `states` to `after`."""
+    def pay(self, slots: Slots) -> Floats:
+        """What each dog's stage pays for A, B and C."""
+
+    @abstractmethod
+    def update(self, steps: Steps, states: Indices, after: Indices, errors: Floats) -> None:
+        """Learns from options that led from `states` to `after`, with these TD errors."""
 
     def option_values(self, slots: Slots, states: Indices) -> Floats:
         return self.values[slots, states]
 
-    def learn(self, steps: Steps) -> None:
-        states = self.memory[steps.slots, 0]
-        after = self.view.state(steps.observations, states, steps.actions)
-        self.update(steps, states, after, self.clock_s[steps.slots])
-        self.clock_s[steps.slots] += steps.outcomes.states["duration_s"]
+    def discounts(self, steps: Steps) -> Floats:
+        seconds = steps.outcomes.states["duration_s"].astype(np.float64)
+        return np.asarray(self._discount_per_s**seconds * ~steps.outcomes.terminated)
+
+    def learn(self, steps: Transitions) -> None:
+        states = self.states_before(steps)
+        self.learn_between(
+            steps, states, self.view.state(steps.observations, states, steps.actions)
+        )
+
+    def learn_between(self, steps: Steps, states: Indices, after: Indices) -> None:
+        """The greatest value is taken in the state that an option led to."""
+        slots = steps.slots
+        future = self.discounts(steps) * self.values[slots, after].max(axis=1)
+        targets = (self.pay(slots) * signals(steps)).sum(axis=1) + future
+        errors = targets - self.values[slots, states, steps.actions]
+        self.last_errors = abs(errors).tolist()
+        self.update(steps, states, after, errors)
+        self.clock_s[slots] += steps.outcomes.states["duration_s"]
+
+    def states_before(self, steps: Transitions) -> Indices:
+        return np.asarray(self.memory[steps.slots, 0])
 
     def trained(self, values: Floats) -> TrainedDog:
         return TrainedDog(self.view, self.epsilon, self.persistence, values)
