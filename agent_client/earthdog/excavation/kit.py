@@ -86,7 +86,7 @@ EXCAVATION = DiggingKit(
     study=study_of(_measures, Options, study.METHODS, scores.BASELINES, seeds=range(5)),
     report=_report,
     learning=Learning(
-        {**PPO_DEFAULTS, "steps": 60_000, "discount": 0.8, "reward_scale": 2},
+        {**PPO_DEFAULTS, "steps": 40_000, "discount": 0.8, "reward_scale": 2},
         _features,
         draw_settings=lambda rng: TrainConfig().draw_settings(rng),
     ),
