@@ -160,6 +160,13 @@ def test_earthworks_is_drawn_as_it_was_logged(plan, browse):
     assert across[0] > 5 * abs(across[1])
     assert up[1] > 5 * abs(up[0])
 
+    # A zoom by the wheel outlasts a step.
+    eye = "plot => plot.layout.scene.camera.eye.z"
+    before = page.locator(".scene").evaluate(eye)
+    page.mouse.wheel(0, -300)
+    press(page, "ArrowRight")
+    assert page.locator(".scene").evaluate(eye) < 0.7 * before
+
 
 def test_a_plan_leads_with_what_a_foreman_needs_on_paper_and_on_a_phone(plan, browse):
     page = browse(plan["page"])

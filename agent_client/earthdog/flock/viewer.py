@@ -26,8 +26,8 @@ class FlockViewer(Viewer):
         )
         plots = {
             "Penned (%)": 100 * states["penned"],
-            "Mean distance to the goal (m)": states["mean_distance_m"],
-            "Radius of the flock (m)": states["radius_m"],
+            "Mean distance (m)": states["mean_distance_m"],
+            "Flock's radius (m)": states["radius_m"],
             "Time (s)": states["seconds"],
         }
         flock = seen["sheep"].shape[1]

@@ -1,6 +1,6 @@
 // Draws a `Chart` of results/charts.py: each panel alone, so that they can flow on a narrow screen.
 
-import { CONFIG, element, Plotly } from "data.js";
+import { CONFIG, document, element, Plotly } from "data.js";
 
 const SHAPES = [
   "circle",
@@ -16,6 +16,15 @@ const SHAPE_SIGNS = [..."●■▲◆▼★✚✖"];
 const DASHES = ["dash", "dashdot", "dot"];
 const DASH_SIGNS = ["– –", "–·–", "····"];
 const MOST_MARKERS = 20;
+
+// Plotly follows a window's size, but not the paper's.
+globalThis.matchMedia("print").onchange = () => {
+  for (const plot of document.querySelectorAll(".js-plotly-plot")) {
+    if (!plot.clientWidth) continue;
+    Plotly.relayout(plot, { width: plot.clientWidth, height: plot.clientHeight });
+    Object.assign(plot.layout, { width: undefined, height: undefined });
+  }
+};
 
 /** Plotly reads tags and entities in its text. */
 function plain(text) {

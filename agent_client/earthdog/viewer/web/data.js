@@ -31,6 +31,7 @@ export function number(value) {
 export const CONFIG = {
   displayModeBar: false,
   showTips: false,
+  scrollZoom: false,
   responsive: true,
   typesetMath: false,
 };

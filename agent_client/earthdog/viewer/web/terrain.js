@@ -15,12 +15,8 @@ export class Camera {
   reset({ north, scene }) {
     this.north = north;
     this.view = { center: { x: 0, y: 0, z: -0.04 }, up: { x: 0, y: 0, z: 1 } };
-    const isSurveyed = scene.coordinates.has_north;
-    this.place(
-      isSurveyed ? north - 2.8 : scene.machines[0].heading_rad - 1.1,
-      USUAL_ELEVATION,
-      1.15,
-    );
+    const bearing = scene.coordinates.has_north ? north - 2.8 : scene.machines[0].heading_rad - 1.1;
+    this.place(bearing, USUAL_ELEVATION, scene.route_m.length > 1 ? 0.98 : 1.15);
   }
 
   place(bearing, elevation, distance) {
@@ -30,7 +26,7 @@ export class Camera {
     this.view = { ...this.view, eye: { x, y, z: center.z + distance * Math.sin(elevation) } };
   }
 
-  press(key) {
+  press(key, zoom = 1.25) {
     const [x, y, z] = [..."xyz"].map((axis) => this.view.eye[axis] - this.view.center[axis]);
     const [bearing, elevation, distance] = [
       Math.atan2(y, x),
@@ -40,8 +36,8 @@ export class Camera {
     const moves = {
       "a": [bearing - Math.PI / 8, elevation, distance],
       "d": [bearing + Math.PI / 8, elevation, distance],
-      "+": [bearing, elevation, distance / 1.25],
-      "-": [bearing, elevation, distance * 1.25],
+      "+": [bearing, elevation, distance / zoom],
+      "-": [bearing, elevation, distance * zoom],
       "t": elevation > 1.5
         ? [bearing, USUAL_ELEVATION, distance]
         : [this.north + Math.PI, 1.56, distance],
@@ -181,7 +177,7 @@ export class Terrain {
       showscale: false,
       hoverinfo: "none",
       contours: { x: noLines, y: noLines, z: noLines },
-      lighting: { ambient: 0.6, diffuse: 0.6, specular: 0, fresnel: 0 },
+      lighting: { ambient: 0.58, diffuse: 0.55, specular: 0, fresnel: 0 },
       lightposition: { x: -5e4, y: 2e4, z: 0 },
     };
   }

@@ -57,6 +57,12 @@ async function drawSide(figure, n, frame) {
   const readout = figure.querySelector(".readout");
   plot.on("plotly_hover", ({ points }) => readout.textContent = scenes[n].describe(points[0]));
   plot.on("plotly_unhover", () => readout.textContent = "");
+  if (!camera.view) return;
+  // Plotly's own zoom by the wheel would be forgotten at the next step.
+  plot.onwheel = (event) => {
+    event.preventDefault();
+    look("-", Math.exp(event.deltaY / 600));
+  };
   plot.on("plotly_relayouting", (change) => camera.view = change["scene.camera"] ?? camera.view);
   plot.on("plotly_relayout", (change) => {
     camera.view = change["scene.camera"] ?? camera.view;
@@ -146,8 +152,8 @@ function pick(by) {
   go(0);
 }
 
-function look(key) {
-  if (camera.view) camera.press(key);
+function look(key, zoom) {
+  if (camera.view) camera.press(key, zoom);
   redraw();
 }
 
@@ -166,10 +172,13 @@ addEventListener("keydown", (event) => {
   const action = keys[event.key.toLowerCase()];
   const isPress = event.key === " " &&
     event.target.matches("button, select, summary, [type=checkbox]");
-  if (!action || isPress || event.ctrlKey || event.metaKey || event.altKey) return;
+  // Above the viewer on a plan's page, the keys go on scrolling.
+  const isBelow = viewer.getBoundingClientRect().top > globalThis.innerHeight;
+  if (!action || isPress || isBelow || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action(event.shiftKey ? 10 : 1);
 });
+addEventListener("resize", redraw);
 find("play").onclick = play;
 find("back").onclick = () => keys.arrowleft(1);
 find("forward").onclick = () => keys.arrowright(1);
