@@ -53,7 +53,7 @@ def verdict(groups: Sequence[Group], contest: Contest, against: Group | None) ->
     means, lows, highs = np.transpose(marks)
     places = -np.arange(len(rows))
     y = Axis("", (0.5 - len(rows), 0.5), list(zip(places.tolist(), names, strict=True)))
-    zero = [Level(first.group.label, 0, upright=True)] if rows[1:] else []
+    zero = [Level("", 0, upright=True)] if rows[1:] else []
     panel = Panel(quantity, Axis(), y, [*zero, Dots("", means, places, (lows, highs))])
     caption = (
         f"Beside each name is its mean (domain: {', '.join(domains)}). Bars are 90 % bootstrap "

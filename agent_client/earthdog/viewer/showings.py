@@ -15,7 +15,7 @@ from earthdog.viewer.scenes import Steps, Take, Viewer
 from earthdog_storage.episodes import Episode, Summary
 
 MOST_EPISODES, MOST_STEPS, MOST_BYTES = 100, 20_000, 4_000_000
-"""Of a page, which always holds one episode. With Plotly's script, that makes under 10 MB."""
+"""Of a page, which always holds one episode. Plotly's script adds nearly 5 MB."""
 MOST_FRAMES = 2000
 """Of an episode."""
 _GOLDEN = (5**0.5 - 1) / 2

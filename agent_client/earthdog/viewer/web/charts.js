@@ -120,7 +120,7 @@ function drawPanel(plot, panel, styles, hidden) {
   });
   const shapes = marks.filter((mark) => mark.kind === "Level").map(({ label, value, upright }) => {
     const [color, , dash] = styles.get(label);
-    return rule(value, upright, { color, width: 1.5, dash: DASHES[dash] });
+    return rule(value, upright, { color, width: 1.5, dash: DASHES[dash ?? 0] });
   });
   const isMap = marks.some((mark) => mark.kind === "Map");
   const layout = {
@@ -161,7 +161,7 @@ export async function drawChart(place, chart, heightPx) {
     element("figure", {}, element("figcaption", {}, chart.panels[n].title), plot)
   );
   place.replaceChildren(
-    element("div", { className: "key", hidden: key.length < 2 }, ...key),
+    element("div", { className: "key" }, ...key),
     element("div", { className: "panels", style: `--columns: ${chart.columns}` }, ...figures),
   );
   await draw();

@@ -7,6 +7,8 @@ const [CUT, , KEEP_OUT, UNSEEN, NO_GROUND] = [0, 1, 2, 3, 4];
 const [UNTOUCHED, HATCH, ARC, INK] = ["#b3b8b0", "#4a4f54", "#d6006e", "#1c2226"];
 // Lines are drawn this far above their places, or the ground would hide them.
 const LIFT_M = 0.05;
+// The route and the numbers of any more would hide the work.
+const MOST_STANDS = 12;
 const USUAL_ELEVATION = 0.68;
 
 /** One point of view, for every scene on the page. */
@@ -204,9 +206,15 @@ export class Terrain {
     yield excavator(machine, scene);
     yield line("arc", machine.arc_m, ARC, 9);
     if (scene.route_m.length > 1) {
-      const stands = scene.stands_m.filter((_, n) => scene.stand_steps[n] <= step);
-      yield line("route", scene.route_m.filter((_, n) => scene.route_steps[n] <= step), INK, 4);
-      yield words("stands", stands, stands.map((_, n) => `${n + 1}`));
+      const count = scene.stand_steps.findLastIndex((first) => first <= step) + 1;
+      const skipped = Math.max(count - MOST_STANDS, 0);
+      const since = scene.stand_steps[skipped - 1] ?? 0;
+      const route = scene.route_m.filter((_, n) =>
+        since <= scene.route_steps[n] && scene.route_steps[n] <= step
+      );
+      const stands = scene.stands_m.slice(skipped, count);
+      yield line("route", route, INK, 4);
+      yield words("stands", stands, stands.map((_, n) => `${skipped + n + 1}`));
     }
     if (scene.coordinates.has_north) {
       const size = (this.ranges.x[1] - this.ranges.x[0]) / 25;
