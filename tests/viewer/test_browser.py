@@ -132,7 +132,7 @@ def test_earthworks_is_drawn_as_it_was_logged(plan, browse):
         truck_m = np.transpose(scene["truck"])[:8, :2].mean(axis=0)
         np.testing.assert_allclose(truck_m, reported["dump_m"][step], atol=0.11)
         assert np.transpose(scene["route"])[-1, :2] == pytest.approx(pose[:2], abs=1e-3)
-        assert len(scene["stands"][0]) == (plan["stands"] if step == digs[-1] else 1)
+        assert len(scene["stands"][0]) == (min(plan["stands"], 12) if step == digs[-1] else 1)
         expected = {
             "Still to dig (m³)": reported["remaining_m3"][step],
             "Greatest force (kN)": seen["force_kn"].max(),

@@ -1,7 +1,9 @@
 """What `view` puts on a page, and what it refuses. test_browser.py looks at the drawing."""
 
+import contextlib
 import dataclasses
 import shutil
+import sqlite3
 import tarfile
 from pathlib import Path
 
@@ -109,11 +111,13 @@ def test_a_real_machine_is_shown_while_it_is_being_recorded(tested, held, tmp_pa
 
 def test_a_damaged_log_says_so(tested, tmp_path):
     run = shutil.copytree(tested("herding", "scripted", episodes=2), tmp_path / "run")
-    with (run / "writers.txt").open("a") as writers:
-        writers.write("20990101T000000.000000-eval-abcdef.sqlite\n")
+    with contextlib.closing(sqlite3.connect(next(run.glob("log/*.sqlite")))) as file, file:
+        for (name,) in list(file.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")):
+            file.execute(f"DROP TRIGGER {name}")
+        file.execute("DELETE FROM events WHERE episode = 1 AND kind = 4")
     with pytest.warns(DamagedLogWarning):
         written = earthdog.view(run, out=tmp_path / "page.html")
-    assert (written["episodes"], written["notes"][0][:18]) == (4, "The log is damaged")
+    assert (written["episodes"], written["notes"][-1][:18]) == (3, "The log is damaged")
 
 
 def test_a_page_stops_at_its_size_with_episodes_from_all_over_the_run(

@@ -1,5 +1,6 @@
 """`view`: a run's episodes as one page."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypedDict
@@ -10,7 +11,7 @@ from earthdog.viewer.page import render
 from earthdog.viewer.scenes import Viewer
 from earthdog.viewer.showings import Match, choose, showings
 from earthdog_api.errors import UserError
-from earthdog_storage.episodes import Summary
+from earthdog_storage.episodes import Episode, Summary
 from earthdog_storage.outputs import check_free, write_bytes
 from earthdog_storage.reader import Log, open_log
 from earthdog_storage.run import PathLike
@@ -46,12 +47,10 @@ def view(
     matches = _matches(logs, list(log.summaries()) if episode is None else [log.episode(episode)])
     viewer_of = find_kit(log.task.id).viewer or Viewer
     viewers = dict(zip(_names(logs), map(viewer_of, logs), strict=True))
-    chosen = choose(matches)
-    logged = (
-        each.episode(s.number) for match in chosen for each, s in zip(logs, match, strict=True)
-    )
+    episodes = with_states(_read(logs, choose(matches)), server)
     # Each turn of the zip takes one episode for each run.
-    shown = showings(viewers, zip(*[with_states(logged, server)] * len(logs), strict=True))
+    if not (shown := showings(viewers, zip(*[episodes] * len(logs), strict=True))):
+        raise UserError(f"{run} has no episode to show: see `earthdog log verify`")
     notes = list(_notes(logs, len(shown), len(matches)))
     try:
         handout = next(iter(viewers.values())).handout() if other is None else None
@@ -78,19 +77,25 @@ def _open(run: PathLike) -> Log:
 
 
 def _matches(logs: Sequence[Log], summaries: Sequence[Summary]) -> list[Match]:
-    if not summaries:
-        raise UserError(f"{logs[0].path} has no episode to show: see `earthdog log verify`")
     if len(logs) == 1:
         return [(summary,) for summary in summaries]
     theirs = {_key(each): each for each in logs[1].summaries() if each.spec}
-    if not (
-        matches := [(each, theirs[key]) for each in summaries if (key := _key(each)) in theirs]
-    ):
+    matches: list[Match] = [
+        (each, theirs[_key(each)]) for each in summaries if _key(each) in theirs
+    ]
+    if not matches:
         raise UserError(
             f"{logs[1].path} lacks the episodes to show of {logs[0].path}: "
             "test both with one --seed, and the same domains and settings"
         )
-    return list(matches)
+    return matches
+
+
+def _read(logs: Sequence[Log], matches: Sequence[Match]) -> Iterator[Episode]:
+    """Those of each match in turn. Damage to an episode's steps shows only now."""
+    for match in matches:
+        with contextlib.suppress(UserError):
+            yield from [log.episode(each.number) for log, each in zip(logs, match, strict=True)]
 
 
 def _key(episode: Summary) -> object:

@@ -29,9 +29,11 @@ class _Row(NamedTuple):
         return bool(self.group.results[0].test)
 
 
-def verdict(groups: Sequence[Group], contest: Contest, against: Group | None) -> Plot:
+def verdict(groups: Sequence[Group], contest: Contest, against: Group | None) -> Plot | None:
     """Its title is the sentence. The winner is set against the row `against`, or the runner-up."""
     domains, entrants = _entrants(groups)
+    if not domains:
+        return None
     others = [group.label for group in groups if group not in entrants]
     asides = [f"Left out, as tested on other episodes: {', '.join(others)}."] * bool(others)
     if contest.finished:

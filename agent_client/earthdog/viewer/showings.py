@@ -44,7 +44,7 @@ def choose(matches: Sequence[Match]) -> list[Match]:
     # Even strides would keep meeting the same one of the domains, which take turns.
     spread = (int(count * (n * _GOLDEN % 1)) for n in range(2 * MOST_EPISODES))
     places = dict.fromkeys([count - 1, *spread, *range(min(count, MOST_EPISODES))])
-    chosen = [matches[place] for place in places][:MOST_EPISODES]
+    chosen = [matches[place] for place in places if matches][:MOST_EPISODES]
     steps = itertools.accumulate(sum(each.steps for each in match) for match in chosen)
     return chosen[: max(sum(total <= MOST_STEPS for total in steps), 1)]
 
