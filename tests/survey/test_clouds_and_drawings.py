@@ -210,3 +210,35 @@ def test_groups_of_points_in_landxml(files):
     assert [cut(path), cut(f"{path}#Corner")] == pytest.approx([200 * FOOT**3, 100 * FOOT**3])
     with pytest.raises(earthdog.UserError, match="'0 10 1o1' in a <CgPoint>"):
         cut(files.text(".xml", text.replace("0 10 101", "0 10 1o1")))
+    path = files.text(
+        ".xml",
+        text.replace("</Land", '<CgPoints name="Far"><CgPoint pntRef="3"/></CgPoints></Land'),
+    )
+    with pytest.raises(earthdog.UserError, match=r'2 groups of points: name one, as ".*#Corner"'):
+        cut(path)
+    assert cut(f"{path}#Corner,Far") == pytest.approx(200 * FOOT**3)
+
+
+def test_a_stray_face_does_not_replace_a_drawings_points(files):
+    def draw(model):
+        for x, y in np.ndindex(5, 5):
+            model.add_point((5 * x, 5 * y, 101), {"layer": "Topo"})
+        model.add_3dface([(0, 0, 101), (2, 0, 101), (2, 2, 101)], {"layer": "Slab"})
+        model.add_polyline3d([(0, 0, 101), (9, 9, 101)], dxfattribs={"layer": "Topo"})
+
+    with pytest.raises(earthdog.UserError, match=r'24 points beyond them.*#Slab" or ".*#Topo"'):
+        cut(path := drawing(files, draw))
+    result = earthdog.volume(f"{path}#Topo", 100)
+    assert result["cut_m3"] == pytest.approx(400)
+    assert "3D lines" in result["warnings"][0]
+
+
+def test_two_heights_at_a_place_are_refused_and_far_points_are_named(files):
+    text = "x,y,z\n" + "".join(f"{5 * x},{5 * y},101\n" for x, y in np.ndindex(5, 5))
+    assert cut(files.text(".csv", text + "10,10,101.01\n")) == pytest.approx(400, abs=1)
+    with pytest.raises(earthdog.UserError, match="98 in line 27 and 101 in line 14"):
+        cut(files.text(".csv", text + "10,10,98\n"))
+    stretched = earthdog.volume(
+        files.text(".csv", text + "-300,0,101\n300,-300,101\n90,300,101\n"), 100
+    )
+    assert "3 of its points that lie far from the rest, such as line 27" in stretched["warnings"][0]

@@ -59,6 +59,37 @@ def test_bulges_circles_and_lines_that_meet_enclose_areas(files, site):
     assert read_boundary(f"{path}#Tree", site).area.area == pytest.approx(4 * math.pi, rel=1e-3)
 
 
+def test_no_part_of_a_drawn_keep_out_is_dropped(files, site):
+    model = (drawing := ezdxf.new()).modelspace()
+    model.add_solid([(0, 0), (2, 0), (0, 2), (2, 2)])
+    model.add_3dface([(5, 0, 0), (7, 0, 1), (7, 2, 1), (5, 2, 0)])
+    model.add_mpolygon().paths.add_polyline_path([(10, 0), (12, 0), (12, 2), (10, 2)])
+    assert read_keep_out(saved(files, drawing), site).area.area == pytest.approx(12)
+    model.add_mline([(-20, 9), (-10, 9)], dxfattribs={"layer": "gas"})
+    assert read_keep_out(saved(files, drawing), site).area.contains(shapely.Point(-15, 9))
+    drawing.layers.add("gas").off()
+    with pytest.raises(earthdog.UserError, match=r"hidden layers \(gas\)"):
+        read_keep_out(path := saved(files, drawing), site)
+    assert read_keep_out(f"{path}#0,gas", site).area.contains(shapely.Point(-15, 9))
+    model.add_region({"layer": "shed"}).sab = b"ACIS"
+    model[-1].sat = ["400 0 1 0"]
+    with pytest.raises(earthdog.UserError, match="a REGION on layer shed"):
+        read_keep_out(f"{saved(files, drawing)}#shed", site)
+
+
+def test_a_layer_is_picked_from_geojson_and_from_no_grid(files, site):
+    features = [
+        {"type": "Feature", "geometry": mapping(shapely.box(0, 0, side, side)), "properties": about}
+        for side, about in ((2, {"Layer": "Plot"}), (9, {"layer": "heaps"}), (8, None))
+    ]
+    path = files.text(".geojson", json.dumps({"type": "FeatureCollection", "features": features}))
+    assert read_boundary(f"{path}#plot", site).area.area == 4
+    with pytest.raises(earthdog.UserError, match="did you mean 'heaps'"):
+        read_boundary(f"{path}#heap", site)
+    with pytest.raises(earthdog.UserError, match="leave out #2"):
+        earthdog.volume(f"{site.survey.path}#2", 100)
+
+
 def test_a_pipe_and_a_pole_keep_out_a_metre_around_them_but_bound_nothing(files):
     site = open_site(files.tif(lambda x, y: 101), 100, units="ft")
     path = geojson(files, shapely.LineString([(0, 0), (10 / 0.3048, 0)]), shapely.Point(0, 30))

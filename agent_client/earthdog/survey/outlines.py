@@ -12,8 +12,10 @@ from shapely.geometry.base import BaseGeometry
 
 from earthdog.survey.features import singles
 from earthdog.survey.formats.reading import opening
-from earthdog.survey.lattice import Lattice
+from earthdog.survey.lattice import Box, Lattice
 from earthdog.survey.site import Site
+from earthdog.survey.surface import Surface
+from earthdog.survey.tin import Tin
 from earthdog_api.errors import UserError
 
 CLEARANCE_M = 1.0
@@ -54,7 +56,7 @@ def read_keep_out(
     file: str | os.PathLike[str], site: Site, clearance_m: float = CLEARANCE_M
 ) -> Outline:
     """Polygons, all that lines enclose, and the ground near any other line or point."""
-    path, shapes, warnings = _read(file, site)
+    path, shapes, warnings = _read(file, site, whole=True)
     loops = _loops(_of(shapes, 1), site)
     rims = shapely.union_all([loop.boundary for loop in loops])
     rims = rims.buffer(2 * _SNAP_M / site.units.plan_m)
@@ -63,18 +65,37 @@ def read_keep_out(
     return _on_site(path, shapely.union_all([*_of(shapes, 2), *loops, *near]), site, warnings)
 
 
-def _read(file: str | os.PathLike[str], site: Site) -> tuple[Path, list[BaseGeometry], list[str]]:
+def obstacles_of(survey: Surface) -> list[Outline]:
+    """The faces that pass over a building or water, as one keep-out, if there are any."""
+    if survey.obstacles is None or not len(survey.obstacles) or not isinstance(survey.shape, Tin):
+        return []
+    faces = survey.shape.faces_near(Box.around(survey.obstacles))
+    triangles = shapely.polygons(survey.shape.points[:, :2][faces])
+    over = shapely.STRtree(np.array(shapely.points(survey.obstacles))).query(
+        triangles, "intersects"
+    )[0]
+    warning = (
+        f"the buildings and water that {survey.path} marks are kept out of: "
+        "to dig there, class them as ground"
+    )
+    return [Outline(shapely.union_all(triangles[np.unique(over)]), (warning,))] if len(over) else []
+
+
+def _read(
+    file: str | os.PathLike[str], site: Site, whole: bool = False
+) -> tuple[Path, list[BaseGeometry], list[str]]:
     """The file's single points, lines and polygons, in plan."""
     with opening(file) as (path, layers):
         match path.suffix.lower():
             case ".geojson" | ".json":
                 from earthdog.survey.formats.geojson import read_shapes
 
-                shapes, warnings = read_shapes(path, site.survey)
+                shapes, warnings = read_shapes(path, layers, site.survey)
             case ".dxf":
                 from earthdog.survey.formats.dxf import read_linework
 
-                shapes, warnings = read_linework(path, layers, _SNAP_M / site.units.plan_m), []
+                tolerance = _SNAP_M / site.units.plan_m
+                shapes, warnings = read_linework(path, layers, tolerance, whole), []
             case _:
                 raise UserError(f"cannot read {path} as an outline: give GeoJSON or DXF")
     if not np.isfinite(shapely.get_coordinates(shapes)).all():

@@ -45,6 +45,8 @@ class Surface:
     warnings: tuple[str, ...] = ()
     units_in_doubt: bool = False
     """They are what CAD states when nobody has chosen any."""
+    obstacles: Floats | None = None
+    """Eastings and northings on buildings and water, over which its faces pass."""
 
 
 @dataclass(frozen=True)

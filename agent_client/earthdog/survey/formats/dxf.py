@@ -1,6 +1,7 @@
 """Reading DXF drawings: faces and points as a surface, and lines as an outline."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -11,8 +12,9 @@ from ezdxf.document import Drawing
 from ezdxf.entities.dxfentity import DXFEntity
 from ezdxf.entities.insert import Insert
 from ezdxf.entities.mesh import Mesh
+from ezdxf.entities.mline import MLine
 from ezdxf.entities.point import Point
-from ezdxf.entities.polyline import Polyface, Polymesh
+from ezdxf.entities.polyline import Polyface, Polyline, Polymesh
 from ezdxf.entities.solid import Face3d
 from ezdxf.lldxf.const import DXFError
 from ezdxf.math import Vec3
@@ -21,36 +23,38 @@ from ezdxf.path import make_path
 from ezdxf.render.mesh import MeshBuilder
 from shapely.geometry.base import BaseGeometry
 
+from earthdog.survey.formats.layers import chosen_layers
 from earthdog.survey.formats.meshing import by_place, from_faces, from_points
 from earthdog.survey.formats.prj import system_beside
 from earthdog.survey.surface import Surface
 from earthdog.survey.units import METRES
-from earthdog_api.errors import UserError, unknown
+from earthdog_api.errors import UserError
 
 MAX_BYTES = 100_000_000
 MAX_ENTITIES = 1_000_000
 INSUNITS = {1: "in", 2: "ft", 4: "mm", 5: "cm", 6: "m", 7: "km", 10: "yd", 14: "dm", 21: "us-ft"}
 _TEMPLATE_UNITS = "in", "mm"
 _MAX_NESTING = 20
-_LINES = {"LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE", "HATCH"}
+_LINES = {"LINE", "LWPOLYLINE", "POLYLINE", "ARC", "CIRCLE", "ELLIPSE", "SPLINE"}
+_FILLS = {"HATCH", "MPOLYGON", "SOLID", "TRACE"}
+_OPAQUE = re.compile("REGION|3DSOLID|BODY|.*SURFACE|ACAD_PROXY_ENTITY|AECC.*")
+"""Shapes that only their own program can read."""
+_MANY_POINTS = 10
 
 Layered = tuple[str, DXFEntity]
 
 
 def read_dxf(path: Path, layers: str = "") -> Surface:
     """The faces, or if there are none the points. `layers` are names parted by commas."""
-    drawing, entities = _load(path, layers)
+    drawing, entities, _ = _load(path, layers)
     unit, system = INSUNITS.get(drawing.units), system_beside(path)
     in_doubt = unit in _TEMPLATE_UNITS
     if unit and not (in_doubt and system.plan_m):
         system = system.declaring(METRES[unit], system.height_m or METRES[unit])
     else:
         in_doubt = False
-    try:
-        faced = [(layer, face) for layer, entity in entities for face in _triangles(entity)]
-    except (DXFError, IndexError):
-        raise UserError(f"{path} has a mesh that lacks some points: export it again") from None
-    if faced:
+    shots = [(layer, each.dxf.location.xyz) for layer, each in entities if isinstance(each, Point)]
+    if faced := _faces(path, entities):
         corners = np.array([corner.xyz for _, face in faced for corner in face])
         points, numbers = np.unique(corners, axis=0, return_inverse=True)
         # Drawings often hold a face twice.
@@ -59,31 +63,70 @@ def read_dxf(path: Path, layers: str = "") -> Surface:
         choices = " or ".join(f'"{path}#{name}"' for name in names[:10])
         fix = [f"name the layer of one surface, as {choices}"] if len(names) > 1 else []
         surface = from_faces(path, points, faces, by_place(points), system, *fix)
-    elif places := [each.dxf.location.xyz for _, each in entities if isinstance(each, Point)]:
-        points = np.array(places)
-        surface = from_points(path, points, by_place(points), system)
+        extent = shapely.box(*surface.shape.box)
+        beyond = [layer for layer, (x, y, _) in shots if not shapely.intersects_xy(extent, x, y)]
+        if len(beyond) >= max(_MANY_POINTS, len(shots) / 2) and set(beyond) - set(names):
+            raise UserError(
+                f"{path} has faces, and {len(beyond):,} points beyond them: name the layer of the "
+                f'surface, as {choices} or "{path}#{min(set(beyond) - set(names))}"'
+            )
+    elif shots:
+        points, warnings = np.array([place for _, place in shots]), []
+        if any(isinstance(each, Polyline) and each.is_3d_polyline for _, each in entities):
+            warnings.append(
+                f"the 3D lines in {path} are not read: to keep breaklines, export 3D faces"
+            )
+        surface = from_points(path, points, by_place(points), system, warnings)
     else:
         raise UserError(f"{path} has no 3DFACE, mesh or POINT: export the surface as 3D faces")
     return dataclasses.replace(surface, units_in_doubt=in_doubt)
 
 
-def read_linework(path: Path, layers: str, tolerance: float) -> list[BaseGeometry]:
-    """Points, and lines in plan. Curves become chords that stray by at most `tolerance`."""
-    shapes: list[BaseGeometry] = []
-    for _, entity in _load(path, layers)[1]:
-        if isinstance(entity, Point):
-            shapes.append(shapely.Point(entity.dxf.location.vec2))
-        elif entity.dxftype() in _LINES and not isinstance(entity, Polyface | Polymesh):
-            for part in make_path(entity, segments=16).sub_paths():
-                places = [(x, y) for x, y, _ in part.flattening(tolerance)]
-                if len(places) > 1:
-                    ends = [places[0] if part.is_closed else places[-1]]
-                    shapes.append(shapely.LineString(places[:-1] + ends))
-    return shapes
+def read_linework(path: Path, layers: str, tolerance: float, whole: bool) -> list[BaseGeometry]:
+    """Points, lines and faces in plan. Curves become chords that stray by at most `tolerance`.
+
+    With `whole`, nothing may be left out only because its layer is hidden.
+    """
+    _, entities, hidden = _load(path, layers)
+    if whole and (names := sorted({n for n, each in hidden if any(_shapes(path, n, each, 1))})):
+        raise UserError(
+            f"{path} has shapes on hidden layers ({', '.join(names[:10])}): show them, or name "
+            f'the layers that count, as "{path}#A,B"'
+        )
+    return [shape for layer, each in entities for shape in _shapes(path, layer, each, tolerance)]
 
 
-def _load(path: Path, layers: str) -> tuple[Drawing, list[Layered]]:
-    """The model's entities on the named layers, or else on all that are shown."""
+def _shapes(path: Path, layer: str, entity: DXFEntity, tolerance: float) -> Iterator[BaseGeometry]:
+    if _OPAQUE.fullmatch(kind := entity.dxftype()):
+        raise UserError(
+            f"{path} has a {kind} on layer {layer}, which cannot be read: explode it into lines, "
+            f'or name the other layers, as "{path}#A,B"'
+        )
+    if isinstance(entity, Point):
+        yield shapely.Point(entity.dxf.location.vec2)
+    elif isinstance(entity, MLine):
+        for part in entity.virtual_entities():
+            yield from _shapes(path, layer, part, tolerance)
+    elif isinstance(entity, Face3d | Mesh | Polyface | Polymesh):
+        yield from (
+            shapely.Polygon([c.vec2 for c in f]) for _, f in _faces(path, [(layer, entity)])
+        )
+    elif kind in _LINES | _FILLS:
+        for line in make_path(entity, segments=16).sub_paths():
+            places = [(x, y) for x, y, _ in line.flattening(tolerance)]
+            if len(places) > 1:
+                yield shapely.LineString([*places[:-1], places[0 if line.is_closed else -1]])
+
+
+def _faces(path: Path, entities: list[Layered]) -> list[tuple[str, Sequence[Vec3]]]:
+    try:
+        return [(layer, face) for layer, entity in entities for face in _triangles(entity)]
+    except (DXFError, IndexError):
+        raise UserError(f"{path} has a mesh that lacks some points: export it again") from None
+
+
+def _load(path: Path, layers: str) -> tuple[Drawing, list[Layered], list[Layered]]:
+    """The model's entities on the named layers; or else those that are shown, and the others."""
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of 100 MB: export only the layers needed")
     try:
@@ -97,15 +140,14 @@ def _load(path: Path, layers: str) -> tuple[Drawing, list[Layered]]:
             raise
         cause = f" ({str(error).strip()[:80]})" if isinstance(error, DXFError) else ""
         raise UserError(f"{path} is cut short or is not DXF{cause}: export it again") from None
-    present = {layer.lower(): layer for layer, _ in entities}
+    present = {layer for layer, _ in entities}
     if layers:
-        wanted = {name.strip().lower() for name in layers.split(",")}
-        if missing := wanted - present.keys():
-            raise unknown("layer", min(missing), present.values())
+        wanted = chosen_layers(layers, present)
     else:
         hidden = (each for each in drawing.layers if each.is_off() or each.is_frozen())
-        wanted = present.keys() - {each.dxf.name.lower() for each in hidden}
-    return drawing, [each for each in entities if each[0].lower() in wanted]
+        wanted = set(map(str.lower, present)) - {each.dxf.name.lower() for each in hidden}
+    others = [] if layers else [each for each in entities if each[0].lower() not in wanted]
+    return drawing, [each for each in entities if each[0].lower() in wanted], others
 
 
 def _exploded(

@@ -16,6 +16,7 @@ from shapely.geometry import shape
 from shapely.geometry.base import BaseGeometry
 
 from earthdog.survey.coordinates import ACCURACY_M, plan_system
+from earthdog.survey.formats.layers import chosen_layers
 from earthdog.survey.lattice import Box
 from earthdog.survey.surface import Surface
 from earthdog_api.errors import UserError
@@ -26,8 +27,11 @@ _SITE_DEGREES = 0.1
 """No site is larger than this in degrees, and no outline smaller in metres or feet."""
 
 
-def read_shapes(path: Path, survey: Surface) -> tuple[list[BaseGeometry], list[str]]:
-    """Every geometry in the survey's coordinates, and any warning."""
+def read_shapes(path: Path, layers: str, survey: Surface) -> tuple[list[BaseGeometry], list[str]]:
+    """The geometries in the survey's coordinates, and any warning.
+
+    `layers`, with commas between them, pick features by their property `layer`.
+    """
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of 50 MB: export only the site's features")
     try:
@@ -36,14 +40,15 @@ def read_shapes(path: Path, survey: Surface) -> tuple[list[BaseGeometry], list[s
         raise UserError(f"{path} is cut short or is not JSON ({error}): export it again") from None
     try:
         with np.errstate(invalid="ignore"):
-            shapes = [each for each in _geometries(document) if not each.is_empty]
+            found = [(layer, each) for layer, each in _geometries(document) if not each.is_empty]
         name = (document.get("crs") or {}).get("properties", {}).get("name")
         named = plan_system(CRS.from_user_input(name)) if name else None
     except CRSError:
         raise UserError(f"{path} names an unknown coordinate system: export it again") from None
     except (AttributeError, LookupError, TypeError, ValueError, ShapelyError) as error:
         raise UserError(f"{path} is not valid GeoJSON ({error}): export it again") from None
-    if not shapes:
+    wanted = chosen_layers(layers, (layer for layer, _ in found)) if layers else None
+    if not (shapes := [each for layer, each in found if not wanted or layer.lower() in wanted]):
         return [], []
     # Programs name degrees by default, whatever the numbers are.
     if named is None or named.is_geographic:
@@ -60,12 +65,13 @@ def read_shapes(path: Path, survey: Surface) -> tuple[list[BaseGeometry], list[s
     return shapes, []
 
 
-def _geometries(node: Any) -> Iterator[BaseGeometry]:
+def _geometries(node: Any) -> Iterator[tuple[str, BaseGeometry]]:
     if node["type"] == "FeatureCollection":
         for feature in node["features"]:
             yield from _geometries(feature)
     elif geometry := node["geometry"] if node["type"] == "Feature" else node:
-        yield shape(geometry)
+        properties = {key.lower(): value for key, value in (node.get("properties") or {}).items()}
+        yield str(properties.get("layer", "")), shape(geometry)
 
 
 def _in_degrees(box: Box, survey: Box) -> bool:

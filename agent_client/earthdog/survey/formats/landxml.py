@@ -2,6 +2,7 @@
 
 import contextlib
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,12 +58,9 @@ class _Points:
                 self.groups.setdefault(name, []).append(member)
 
     def surface(self, path: Path, group: str, system: System) -> Surface:
-        members = self.groups[group] if group else range(len(self.texts))
         names, points = [], []
-        for member in members:
-            if isinstance(member, str) and member not in self.numbers:
-                raise UserError(f"{path} lacks the point {member!r} of {group}: export it again")
-            name, text = self.texts[self.numbers[member] if isinstance(member, str) else member]
+        for number in self._chosen(path, group):
+            name, text = self.texts[number]
             try:
                 northing, easting, *height = map(float, text.split())
                 # A point with no height marks a place, and says nothing of the ground.
@@ -76,9 +74,30 @@ class _Points:
                 ) from None
         return from_points(path, np.reshape(points, (-1, 3)), lambda n: f"point {names[n]}", system)
 
+    def _chosen(self, path: Path, wanted: str) -> Sequence[int]:
+        """Those of the groups that are named, with commas between, or else all."""
+        names = [wanted] if wanted in self.groups else [n.strip() for n in wanted.split(",") if n]
+        if names:
+            return sorted(set().union(*(self._members(path, name) for name in names)))
+        if len({self._members(path, name) for name in self.groups}) > 1:
+            choices = ", ".join(f'"{path}#{each}"' for each in list(self.groups)[:10])
+            raise UserError(
+                f"{path} holds {len(self.groups)} groups of points: name one, as {choices}, "
+                "or several with commas between them"
+            )
+        return range(len(self.texts))
+
+    def _members(self, path: Path, group: str) -> frozenset[int]:
+        try:
+            return frozenset(
+                self.numbers[m] if isinstance(m, str) else m for m in self.groups[group]
+            )
+        except KeyError as error:
+            raise UserError(f"{path} lacks the point {error} of {group}: export it again") from None
+
 
 def read_landxml(path: Path, name: str = "") -> Surface:
-    """`name` picks one of several surfaces, or a group of points."""
+    """`name` picks one of several surfaces, or groups of points."""
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is over the limit of 300 MB: export one surface, or a GeoTIFF")
     try:
@@ -92,7 +111,8 @@ def read_landxml(path: Path, name: str = "") -> Surface:
             f"{path} has no surface with visible faces, and no points: export a LandXML TIN"
         )
     if name and name not in meshes and name not in loose.groups:
-        raise unknown("surface or group of points", name, [*meshes, *loose.groups])
+        for each in {part.strip() for part in name.split(",")} - loose.groups.keys():
+            raise unknown("surface or group of points", each, [*meshes, *loose.groups])
     if name not in meshes and (name or not meshes):
         return loose.surface(path, name, _system(path, about))
     if not name and len(meshes) > 1:

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ KEPT_POINTS = 500_000
 CHUNK = 1_000_000
 # ASPRS classes: ground, its model key points and road surface; never classified and unclassified.
 _GROUND, _UNCLASSIFIED = (2, 8, 11), (0, 1)
+_BUILDING_OR_WATER = 6, 9
 # GeoTIFF's keys, in which LAS before 1.4 states its system, and EPSG's codes for units.
 _MODEL, _PLAN_UNIT, _HEIGHT_SYSTEM, _HEIGHT_UNIT = 1024, 3076, 4096, 4099
 _PROJECTED = 1
@@ -72,7 +73,7 @@ def read_las(path: Path) -> Surface:
                     f"{path} is over the limit of {MAX_POINTS:,} points: crop it, or give a GeoTIFF"
                 )
             system = _system(path, file.header)
-            cloud, classified = _read_points(path, file)
+            cloud, classified, obstacles = _read_points(path, file)
     except (laspy.LaspyException, lazrs.LazrsError, ValueError):
         raise _damaged(path) from None
     if not cloud.sums.size:
@@ -88,21 +89,23 @@ def read_las(path: Path) -> Surface:
             "for finer detail, crop it or give a GeoTIFF"
         )
     points = cloud.points
-    return from_points(path, points, by_place(points), system, warnings, holes=False)
+    surface = from_points(path, points, by_place(points), system, warnings, is_cloud=True)
+    return replace(surface, obstacles=obstacles.points[:, :2])
 
 
-def _read_points(path: Path, file: Any) -> tuple[_Thinned, bool]:
-    ground, others, count = _Thinned(), _Thinned(), 0
+def _read_points(path: Path, file: Any) -> tuple[_Thinned, bool, _Thinned]:
+    ground, others, obstacles, count = _Thinned(), _Thinned(), _Thinned(), 0
     for chunk in file.chunk_iterator(CHUNK):
         count += len(chunk)
         classes, usable = np.asarray(chunk.classification), np.asarray(chunk.withheld) == 0
         points = np.array([chunk.x, chunk.y, chunk.z])
         ground.add(points[:, usable & np.isin(classes, _GROUND)])
+        obstacles.add(points[:, usable & np.isin(classes, _BUILDING_OR_WATER)])
         if not ground.sums.size:
             others.add(points[:, usable & np.isin(classes, _UNCLASSIFIED)])
     if count < file.header.point_count:
         raise _damaged(path)
-    return (ground, True) if ground.sums.size else (others, False)
+    return (ground, True, obstacles) if ground.sums.size else (others, False, obstacles)
 
 
 def _damaged(path: Path) -> UserError:

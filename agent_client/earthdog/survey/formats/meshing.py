@@ -1,6 +1,6 @@
 """A checked surface from a file's points, with its own faces or with none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +9,17 @@ from numpy.typing import NDArray
 from earthdog.survey.coordinates import System
 from earthdog.survey.formats.nulls import check_points, without_markers
 from earthdog.survey.lattice import Floats
-from earthdog.survey.surface import Surface
+from earthdog.survey.surface import Heights, Surface
 from earthdog.survey.tin import Tin
 from earthdog.survey.triangles import overlap_share, with_area
 from earthdog_api.errors import UserError
 
 MAX_POINTS = 1_000_000
 MAX_OVERLAP = 0.01
+_SAME_HEIGHT = 0.2
+"""In the file's units. A point that is shot twice differs by less."""
+_STRAY = 5
+"""A point is far if it is this many times further from the middle than most are."""
 
 Namer = Callable[[int], str]
 """Says where a point is in its file."""
@@ -47,9 +51,9 @@ def from_points(
     name: Namer,
     system: System,
     warnings: Sequence[str] = (),
-    holes: bool = True,
+    is_cloud: bool = False,
 ) -> Surface:
-    """`holes` says whether a gap in a regular grid of points stands for no data."""
+    """A cloud's holes are spanned, and it may have several heights at a place, as on a wall."""
     # Not at the top, since scipy is slow to load and faces need none of it.
     from earthdog.survey.triangulation import triangulate
 
@@ -57,8 +61,11 @@ def from_points(
         raise UserError(f"{path} is over the limit of {MAX_POINTS:,} points: give a GeoTIFF or LAS")
     _check_finite(path, points[:, :2])
     heights = without_markers(points[:, 2])
-    tin, gaps = triangulate(path, points, holes)
+    tin, gaps = triangulate(path, points, holes=not is_cloud)
     check_points(path, heights, tin.faces, name)
+    if not is_cloud:
+        _check_twins(path, points[:, :2], heights, name)
+    warnings = [*warnings, *_about_strays(path, points, tin, name)]
     if gaps >= 0.01:
         warnings = [
             *warnings,
@@ -70,6 +77,28 @@ def from_points(
 
 def by_place(points: Floats) -> Namer:
     return lambda number: "the point at {:.3f},{:.3f}".format(*points[number])
+
+
+def _check_twins(path: Path, places: Floats, heights: Heights, name: Namer) -> None:
+    order = np.lexsort((heights, *places.T))
+    is_twin = ~np.diff(places[order], axis=0).any(axis=1) & (np.diff(heights[order]) > _SAME_HEIGHT)
+    if is_twin.any():
+        low, high = order[is_twin.argmax() :][:2]
+        raise UserError(
+            f"{path} has two heights at one place, {heights[low]:g} in {name(low)} and "
+            f"{heights[high]:g} in {name(high)}: keep one, or give a wall as a LandXML TIN"
+        )
+
+
+def _about_strays(path: Path, points: Floats, tin: Tin, name: Namer) -> Iterator[str]:
+    """Control points look like a few shots on even ground, so only their user can tell."""
+    used = np.flatnonzero(np.bincount(tin.faces.ravel()))
+    away = np.linalg.norm(points[used, :2] - np.median(points[used, :2], axis=0), axis=1)
+    if len(far := used[away > _STRAY * np.percentile(away, 80)]):
+        yield (
+            f"{path} is stretched to {len(far):,} of its points that lie far from the rest, such "
+            f"as {name(far[0])}: if they are not ground, remove them or give --boundary"
+        )
 
 
 def _check_finite(path: Path, points: Floats) -> None:

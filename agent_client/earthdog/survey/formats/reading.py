@@ -43,6 +43,8 @@ def read_surface(file: str | os.PathLike[str], columns: str | None = None) -> Su
 
 
 def _read(path: Path, name: str, columns: str | None) -> Surface:
+    if name and path.suffix.lower() not in (".xml", ".landxml", ".dxf"):
+        raise UserError(f"{path} has no layers or named surfaces: leave out #{name}")
     # Each reader is imported when it is needed, since their libraries take seconds to load.
     match path.suffix.lower():
         case ".tif" | ".tiff":
