@@ -110,7 +110,7 @@ def test_walls_obey_their_strength(files, plan):
     pit = files.tif(lambda x, y: 50 - 3 * ((abs(x) < 1.5) & (abs(y - 6.2) < 1)), cell=0.1)
     ground = files.tif(lambda x, y: 50, cell=0.1, half=12)
     soft, hard = plan(ground, pit, ORIGIN, domain=["soft-solid", "hard-solid"])["soils"].values()
-    (wall,) = soft["unstable_walls"]
+    wall = soft["unstable_walls"][0]
     assert (wall["height_m"], wall["slope_deg"], wall["limit_m"]) == (3, 90, 1.78)
     assert max(abs(wall["easting"]) - 1.5, abs(wall["northing"] - 6.2) - 1) == pytest.approx(-0.05)
     assert soft["collapsed_m3"] > 1

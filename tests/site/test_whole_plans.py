@@ -15,6 +15,7 @@ from earthdog.replay import verify_replay
 from earthdog.video import TIME_LAPSE_FRAMES, Film, film
 from earthdog_server.earthworks.task import Simulator
 
+from ..survey.test_clouds_and_drawings import cloud
 from .conftest import EAST, FILES, NORTH, heights, places, table
 
 FLAT = FILES / "flat50.tif"
@@ -195,6 +196,40 @@ def test_the_surface_has_the_heaps_and_falls_that_the_simulator_has(files, plan,
     assert abs(written_m - true_m).sum() < 0.06 * abs(true_m - 50).sum()
     assert (written_m - true_m).sum() * 0.01 == pytest.approx(0, abs=0.01 * result["loose_m3"])
     assert ("heaps" in layers(result)) == (spoil == "heap") == (result["truck_loads"] == 0)
+
+
+def test_a_keep_out_beside_a_cut_in_sand_is_held_up_by_a_batter(files, plan):
+    floor, shed = (
+        shapely.box(EAST + 14, NORTH, EAST + 20, NORTH + 3),
+        shapely.box(EAST + 19, NORTH - 5, EAST + 24, NORTH + 8),
+    )
+    result = plan(FLAT, pit(files, floor, 48.8), domain="sand", keep_out=outline(files, shed))
+    true_m, places = simulated_heights(result)
+    assert (true_m[shapely.contains_xy(shed, *places)] == 50).all()
+    assert result["removed_m3"] > 0.95 * result["reachable_m3"] > 10
+    assert result["left_by_cause"]["keep_out"] == pytest.approx(
+        result["cut_m3"] - result["reachable_m3"], rel=0.02
+    )
+    assert "as a batter to hold up the keep-outs" in result["warnings"][0]
+    assert sorted(round(wall["length_m"]) for wall in result["unstable_walls"]) == [3, 4, 4]
+
+
+def test_a_clouds_buildings_are_kept_out_of(files, plan):
+    x, y = np.random.default_rng(0).uniform(-20, 20, (2, 6000))
+    house = shapely.box(-12, -12, 2, 12)
+    is_roof = shapely.contains_xy(house, x, y)
+    survey = cloud(files, np.column_stack([x, y, 100 + 6 * is_roof]), 2 + 4 * is_roof)
+    result = plan(survey, pit(files, shapely.box(4, -1, 7, 1), 99.5))
+    found = layers(result)
+    assert shapely.distance([*found["routes"], *found["trucks"]], house).min() > 2
+    assert result["left_m3"] < 0.1
+    assert "buildings and water" in result["warnings"][0]
+
+
+def test_the_machine_drives_round_a_long_fence(files, plan):
+    survey, fence = files.tif(lambda x, y: 100, cell=1, half=60), shapely.box(-21, -11, 21, -10)
+    design = pit(files, shapely.box(-1, -1, 1, 1), 99.5)
+    assert plan(survey, design, keep_out=outline(files, fence), entry=(0, -20))["left_m3"] < 0.1
 
 
 def test_cut_beyond_a_fence_is_left_with_an_entry_that_reaches_it(files, plan):

@@ -23,7 +23,7 @@ from earthdog_api.earthworks.safety import (
     footing,
     plane_mm,
 )
-from earthdog_api.earthworks.sites import UNSURVEYED, Cells, lacks
+from earthdog_api.earthworks.sites import KEEP_OUT, UNSURVEYED, Cells, lacks
 from earthdog_api.v1.earthworks_pb2 import ACTION_REFUSAL_NEAR_AN_EDGE
 
 Floats = NDArray[np.float64]
@@ -39,6 +39,10 @@ LOOK = 120
 """How far from the machine a drop can matter."""
 BUMP = 1.2
 """A plan allows this much roughness under the tracks, which is less than the simulator does."""
+_BERM = 5
+"""Level ground between a keep-out and a batter, for a bucket that follows a fallen wall."""
+_BATTER = 0.9
+"""A batter's slope over the repose. `slumped` makes it up to 8 % steeper in some directions."""
 _IN_HAND = 0.6
 """What a plan keeps above the lowest that is safe, for the grade error."""
 
@@ -156,6 +160,20 @@ def refusal_at(cells: Cells, x: float, y: float, rig: Rig, caution: Caution) -> 
                 if cells[row, column].top_mm < toe_mm:
                     return ACTION_REFUSAL_NEAR_AN_EDGE
     return 0
+
+
+def holding_up_keep_outs(cells: Cells, caution: Caution) -> Cells:
+    """With the design raised to a batter wherever a face would slide back into a keep-out."""
+    is_kept = cells["flags"] & (KEEP_OUT | UNSURVEYED) == KEEP_OUT
+    if not is_kept.any():
+        return cells
+    rise_mm, held = _BATTER * caution.repose_mm, cells.copy()
+    batter_mm = _BERM * rise_mm - slumped(np.where(is_kept, -cells["survey_mm"], np.inf), rise_mm)
+    lowest = np.minimum(batter_mm, cells["survey_mm"] - caution.standing_mm)
+    held["design_mm"] = np.where(
+        is_kept, cells["design_mm"], np.maximum(cells["design_mm"], lowest)
+    )
+    return held
 
 
 @kernel

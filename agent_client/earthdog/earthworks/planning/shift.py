@@ -79,9 +79,11 @@ class Shift:
 
     def other_entry(self) -> Point | None:
         """One from which a plan digs more of what is left, if there is any."""
-        if entry := choose_entry(self.site.cells, self._caution, besides=self._entry):
-            volume = plan(self.site, Known(self._caution, entry, self._given_up)).volume
-            return entry if self._buckets(volume) > 1 else None
+        for besides in (None, self._entry):
+            entry = choose_entry(self.site.cells, self._caution, besides)
+            made = entry and plan(self.site, Known(self._caution, entry, self._given_up))
+            if made and self._buckets(made.volume) > 1:
+                return entry
         return None
 
     @property

@@ -22,6 +22,8 @@ from earthdog_api.errors import UserError
 
 MARGIN = 160
 """The cells around the cut and the entry, in which to drive, stand, load and heap."""
+_GAP = 30
+"""Half the width, in cells, of a gap that a plan can use."""
 SEARCHED = 1_000_000
 """The most places at which a survey is searched for its cut."""
 _SHIFTS = (0, 0), (0, 0.5), (0.5, 0), (0.5, 0.5)
@@ -45,7 +47,12 @@ def crop(
         kept = cut.union(shapely.Point(start[:2])) if start else cut
     if cut.is_empty:
         return None
-    first = _lattice(site, kept, _turn_rad(cut), cell)
+    turn_rad, margins = _turn_rad(cut), [MARGIN * 2**n for n in range(5 if keep_outs else 1)]
+    first, *wider = (_lattice(site, kept, turn_rad, cell, margin) for margin in margins)
+    if not (start and start.heading_deg is not None):
+        # The way round a fence may be far from the job.
+        allowed = [first, *(each for each in wider if each.rows * each.columns <= MAX_CELLS)]
+        first = min(allowed, key=lambda each: _islands(each, kept, keep_outs, cell))
     if first.rows * first.columns > MAX_CELLS:
         length_m, width_m = (rig.cell_m * side for side in sorted(first.shape, reverse=True))
         raise UserError(
@@ -102,13 +109,22 @@ def _turn_rad(cut: BaseGeometry) -> float:
     return math.remainder(math.atan2(north, east), math.pi / 2)
 
 
-def _lattice(site: Site, kept: BaseGeometry, turn_rad: float, cell: float) -> Lattice:
+def _islands(lattice: Lattice, job: BaseGeometry, keep_outs: Sequence[Outline], cell: float) -> int:
+    """Into how many parts the keep-outs divide the ground from which a job is done."""
+    ground = shapely.MultiPoint(lattice.corners).convex_hull
+    for outline in keep_outs:
+        ground = ground.difference(outline.area)
+    parts = shapely.get_parts(ground.buffer(-_GAP * cell))
+    return int(np.count_nonzero(shapely.distance(parts, job) < FAR * cell))
+
+
+def _lattice(site: Site, kept: BaseGeometry, turn_rad: float, cell: float, margin: int) -> Lattice:
     """Where it can, it shares a grid's own cells, since heights between them blur a wall."""
     ground, cos, sin = site.survey.shape, cell * math.cos(turn_rad), cell * math.sin(turn_rad)
     east, north = ground.lattice.matrix[:2, 2] if isinstance(ground, Grid) else (0, 0)
     endless = Lattice(np.array([(cos, -sin, east), (sin, cos, north), (0, 0, 1)]), 0, 0)
     wanted = np.add(
-        Box.around(endless.locate(shapely.get_coordinates(kept))), np.repeat([-MARGIN, MARGIN], 2)
+        Box.around(endless.locate(shapely.get_coordinates(kept))), np.repeat([-margin, margin], 2)
     )
     box = Box(*wanted).overlap(Box.around(endless.locate(ground.box.corners)))
     left, bottom, right, top = map(round, box)

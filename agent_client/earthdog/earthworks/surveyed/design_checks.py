@@ -1,20 +1,25 @@
 """What is wrong with a design, for a soil or for a bucket, before anything is dug."""
 
 import math
+from collections.abc import Iterator
 from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from earthdog.earthworks.planning.blocks import Mask
 from earthdog.earthworks.surveyed.plot import Plot
-from earthdog.survey.lattice import Floats
+from earthdog.earthworks.surveyed.setting_out import Layout
+from earthdog.survey.lattice import Floats, Window
 from earthdog_api.compiled import kernel, subkernel
 from earthdog_api.earthworks.culmann import critical_height_m, overload
 from earthdog_api.tasks import Domain
 
 LOWEST_WALL_M = 0.3
 """A lower step is not called a wall, even in a soil that holds none."""
+_FIRST_QUARTER = 0.4
+"""Not a half, since a wall that runs at 45 degrees would then be on the edge of two."""
 _WIDEST = 120
 """The widest face, in cells."""
 
@@ -25,22 +30,22 @@ class Wall(TypedDict):
     easting: float
     northing: float
     height_m: float
+    length_m: float
     slope_deg: float
     limit_m: float
     """The height to which the soil stands at that slope."""
 
 
-def unstable_walls(plot: Plot, reach_mm: NDArray[np.int32], soil: Domain) -> list[Wall]:
+def unstable_walls(layout: Layout, soil: Domain) -> list[Wall]:
     """Of the cut in reach, by Culmann's critical height, and the worst first."""
+    plot, reach_mm = layout.plot, layout.reach_mm
     window = plot.around(reach_mm > 0, _WIDEST)
-    heights_m = np.where(plot.surveyed[window], plot.cells["design_mm"][window] / 1000, np.nan)
+    heights_m = np.where(plot.surveyed[window], layout.aim_mm[window] / 1000, np.nan)
     survey_m, toes = plot.cells["survey_mm"][window] / 1000, reach_mm[window] > 0
     faces = _worst_faces(heights_m, survey_m, toes, plot.rig.cell_m, _strata(soil))
-    # Cells that fail within a few of each other are one wall.
-    walls, _ = ndimage.label(ndimage.maximum_filter(faces[..., 0] > 0, 5))
     found = []
-    for number, part in enumerate(ndimage.find_objects(walls), 1):
-        over = np.where(walls[part] == number, faces[part][..., 0], 0)
+    for part, is_own in _walls(faces[..., 0] > 0, heights_m):
+        over = faces[part][..., 0] * is_own
         # Of places that are equally bad, the middle one is well away from the wall's ends.
         worst = np.argwhere(over >= 0.999 * over.max())
         row, column = worst[len(worst) // 2] + (part[0].start, part[1].start)
@@ -51,11 +56,29 @@ def unstable_walls(plot: Plot, reach_mm: NDArray[np.int32], soil: Domain) -> lis
             easting=easting,
             northing=northing,
             height_m=round(height_m, 2),
+            length_m=round(
+                float(np.hypot(*np.ptp(np.argwhere(is_own), axis=0) + 1)) * plot.rig.cell_m, 1
+            ),
             slope_deg=round(math.degrees(math.atan2(height_m, run_m))),
             limit_m=round(limit_m, 2),
         )
         found.append(wall)
     return sorted(found, key=lambda wall: wall["limit_m"] - wall["height_m"])
+
+
+def _walls(fails: Mask, heights_m: Floats) -> Iterator[tuple[Window, Mask]]:
+    """Cells that fail within a few of each other, and face the same quarter, are one wall."""
+    if not fails.any():
+        return
+    # Smoothed, so that the steps in a slanting wall all face one way.
+    filled_m = np.where(np.isnan(heights_m), np.nanmax(heights_m), heights_m)
+    down, right = (ndimage.gaussian_filter(filled_m, 2, order) for order in ((1, 0), (0, 1)))
+    quarters = np.floor(np.arctan2(down, right) / (math.pi / 2) + _FIRST_QUARTER) % 4
+    for quarter in range(4):
+        facing = fails & (quarters == quarter)
+        walls, _ = ndimage.label(ndimage.maximum_filter(facing, 5))
+        for number, (rows, columns) in enumerate(ndimage.find_objects(walls), 1):
+            yield (rows, columns), facing[rows, columns] & (walls[rows, columns] == number)
 
 
 def narrow_m3(plot: Plot, reach_mm: NDArray[np.int32]) -> float:

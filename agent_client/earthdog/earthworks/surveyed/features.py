@@ -57,7 +57,11 @@ def features_of(
     if plot.boundary:
         features.append(Feature("boundary", "boundary", plot.boundary.area))
     for number, wall in enumerate(walls, 1):
-        about = {"height_m": wall["height_m"], "limit_m": wall["limit_m"]}
+        about = {
+            "height_m": wall["height_m"],
+            "length_m": wall["length_m"],
+            "limit_m": wall["limit_m"],
+        }
         toe = shapely.Point(wall["easting"], wall["northing"])
         features.append(Feature("unstable-walls", f"W{number}", toe, about))
     return features

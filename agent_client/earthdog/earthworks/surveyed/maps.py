@@ -65,7 +65,8 @@ def draw_cut_map(
         image = _show(axes, plot, heights, colours, depths)
         axes.set_title(name)
     about = f"ground above the design ({name_of(height_m)}); grey has no data"
-    ticks = [t for size in (0, 0.1, 0.3, 1, 3, 10, 30) for t in {size, -size} if size <= limit]
+    sizes = [size for size in (0.1, 0.3, 1, 3, 10, 30, 100) if 0.09 / height_m <= size <= limit]
+    ticks = [0, *sizes, *(-size for size in sizes)]
     figure.colorbar(image, under_right, label=about, ticks=ticks, format="%g", **_BAR)
     under_right.minorticks_off()
     order, width = Normalize(1, max(len(digs), 2)), min(18 / math.sqrt(len(digs) + 1), 1)
@@ -174,7 +175,7 @@ def _figure(plot: Plot, box: Box, panels: int, title: str) -> tuple[Figure, list
         )
         axes.set(xlim=box[::2], ylim=box[1::2], xlabel=f"easting ({unit})", aspect=1)
         axes.ticklabel_format(useOffset=False, style="plain")
-        axes.locator_params(nbins=4 if panels > 1 else 7)
+        axes.locator_params(nbins=3 if panels > 1 else 7, prune="both")
         axes.tick_params(labelleft=not panel)
         maps.append(axes)
         bars.append(bar)

@@ -11,10 +11,11 @@ from earthdog.earthworks.surveyed.ground import ground_after
 from earthdog.earthworks.surveyed.jobs import Job
 from earthdog.earthworks.surveyed.setting_out import Layout
 from earthdog_api.earthworks.grade import TOLERANCE_MM
+from earthdog_api.earthworks.sites import KEEP_OUT
 
 MUCH_LEFT, MUCH_OVERCUT, MUCH_FALLEN, MUCH_NARROW = 0.1, 0.05, 0.005, 0.02
 """The shares of the cut in reach from which each is warned of."""
-WALLS_NAMED = 3
+WALLS_NAMED = 4
 """In each soil's warnings. Its `unstable_walls` has them all."""
 
 
@@ -72,6 +73,7 @@ def _figures(layout: Layout, job: Job) -> Figures:
     left = dict(job.left_by_cause)
     beyond = "out_of_reach" if layout.settings.held else "scraps"
     left[beyond] = left.get(beyond, 0) + max(layout.volume["cut_m3"] - plot.cut_m3, 0)
+    left["keep_out"] = left.get("keep_out", 0) + _spared_m3(layout)[1]
     return Figures(
         hours=job.total("seconds") / 3600,
         stands=len(job.stands),
@@ -88,8 +90,15 @@ def _figures(layout: Layout, job: Job) -> Figures:
             k: left[k] for k in sorted(left, key=lambda k: -left[k]) if left[k] >= 0.005
         },
         collapsed_m3=job.total("collapsed_m3"),
-        unstable_walls=unstable_walls(plot, layout.reach_mm, job.spec.domain),
+        unstable_walls=unstable_walls(layout, job.spec.domain),
     )
+
+
+def _spared_m3(layout: Layout) -> tuple[float, float]:
+    """The cut within the keep-outs, and that which is left to hold them up."""
+    plot = layout.plot
+    spared_mm, is_kept = layout.aim_mm - plot.cells["design_mm"], plot.cells["flags"] & KEEP_OUT > 0
+    return plot.volume_m3(spared_mm[is_kept]), plot.volume_m3(spared_mm[~is_kept])
 
 
 def plan_of(out: str, layout: Layout, jobs: list[Job]) -> Plan:
@@ -122,6 +131,8 @@ def _about_the_site(layout: Layout, reachable_m3: float) -> Iterator[str]:
     yield from layout.volume["warnings"]
     for outline in plot.keep_outs:
         yield from outline.warnings
+    if (m3 := _spared_m3(layout)[1]) >= 0.05:
+        yield f"{m3:,.1f} m3 is left as a batter to hold up the keep-outs: shore them to dig it"
     if (fill_m3 := layout.volume["fill_m3"]) >= 0.05:
         yield f"the design also needs {fill_m3:,.1f} m3 of fill, which this plan does not place"
     if abs((sampled_m3 := plot.volume_m3(plot.depth_mm)) - plot.cut_m3) > 0.05 * plot.cut_m3:
@@ -146,17 +157,18 @@ def _about_a_soil(layout: Layout, job: Job, own: Figures, reachable_m3: float) -
         holds = f"only {wall['limit_m']:.1f} m" if wall["limit_m"] >= 0.05 else "no height at all"
         yield (
             f"the design's wall at {wall['easting']:.1f},{wall['northing']:.1f} would not stand: "
-            f"it is {wall['height_m']:.1f} m high at about {wall['slope_deg']:.0f} degrees, "
-            f"where that soil holds {holds}, so batter or shore it"
+            f"it is {wall['length_m']:.0f} m long and {wall['height_m']:.1f} m high at about "
+            f"{wall['slope_deg']:.0f} degrees, where that soil holds {holds}, so batter or shore it"
         )
     if (more := len(own["unstable_walls"]) - WALLS_NAMED) > 0:
         yield f"{more} more of its walls would not stand: plan.json lists them"
     if own["collapsed_m3"] > MUCH_FALLEN * reachable_m3:
         yield f"{own['collapsed_m3']:,.1f} m3 of the walls falls in as they are dug"
-    if own["left_m3"] > MUCH_LEFT * reachable_m3:
-        inside = {k: v for k, v in own["left_by_cause"].items() if k != "out_of_reach"}
-        cause = "".join(f", most of it {CAUSES[key]}" for key in list(inside)[:1])
-        yield f"the digs stop with {own['left_m3']:,.1f} m3 still in reach{cause}"
+    left = {"keep_out": 0.0} | own["left_by_cause"] | {"out_of_reach": 0.0}
+    left["keep_out"] -= sum(_spared_m3(layout))
+    if own["left_m3"] - left.pop("within_tolerance", 0) > MUCH_LEFT * reachable_m3:
+        cause = CAUSES[max(left, key=left.__getitem__)]
+        yield f"the digs stop with {own['left_m3']:,.1f} m3 still in reach, most of it {cause}"
     if job.other_entry:
         easting, northing = layout.plot.to_site(job.other_entry)
         yield (

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog.earthworks.planning.foreman import check_cut, check_entry, choose_entry
-from earthdog.earthworks.planning.setback import caution_for, refusal_at
+from earthdog.earthworks.planning.setback import caution_for, holding_up_keep_outs, refusal_at
 from earthdog.earthworks.surveyed.config import Start
 from earthdog.earthworks.surveyed.cropping import crop
 from earthdog.earthworks.surveyed.plot import Plot
 from earthdog.options.domains import DomainRange
 from earthdog.survey.lattice import Box, Lattice
-from earthdog.survey.outlines import read_boundary, read_keep_out
+from earthdog.survey.outlines import obstacles_of, read_boundary, read_keep_out
 from earthdog.survey.site import Site, check_datum
 from earthdog.survey.volumes import Volume, volume_of
 from earthdog_api.earthworks import sites
@@ -41,6 +41,8 @@ class Layout(NamedTuple):
     """The machine's first x and y in metres, and its heading in radians."""
     reach_mm: NDArray[np.int32]
     """How deep the machine may dig each cell of the cut."""
+    aim_mm: NDArray[np.int32]
+    """The design, less the keep-outs and the ground that holds them up."""
 
 
 def set_out(
@@ -53,7 +55,7 @@ def set_out(
 ) -> Layout:
     rig, held = rig_of(machine_of(equipment)), bool(start and start.heading_deg is not None)
     within = None if boundary is None else read_boundary(str(boundary), site)
-    closed = [read_keep_out(file, site) for file in keep_outs]
+    closed = [read_keep_out(file, site) for file in keep_outs] + obstacles_of(site.survey)
     if start:
         _check_start(site, start, "the machine" if held else "the entry")
     volume = volume_of(site, within)
@@ -62,22 +64,27 @@ def set_out(
     if not (plot := crop(site, within, closed, rig, start)):
         raise _nothing_to_cut(site, volume, held)
 
-    entry = _entry(plot, start, soils)
-    settings = EarthworksSettings(site=sites.encode(sites.Site(plot.cells, entry)), held=held)
+    cells = holding_up_keep_outs(plot.cells, caution_for(soils, rig))
+    entry = _entry(plot, cells, start, soils)
+    settings = EarthworksSettings(site=sites.encode(sites.Site(cells, entry)), held=held)
     settings.MergeFrom(equipment)
     try:
         check_entry(settings, soils)
     except UserError as error:
         raise UserError(f"{error}{_safer_place(plot, entry, soils)}") from None
-    reach_mm = np.where(plot.cells["flags"] & sites.KEEP_OUT, 0, plot.depth_mm)
+    reach_mm = cells["survey_mm"] - cells["design_mm"]
+    reach_mm[cells["flags"] & sites.KEEP_OUT > 0] = 0
     if not reach_mm.any():
-        raise UserError("the keep-outs cover all of the cut: check their outlines")
+        raise UserError(
+            "the keep-outs and their batters cover all of the cut: check their outlines"
+        )
+    aim_mm = cells["survey_mm"] - reach_mm
     if held:
         reach_mm = _from_one_stand(plot, entry, reach_mm)
         if reach_mm.max() < TOLERANCE_MM:
             raise _nothing_to_cut(site, volume, held)
         check_datum(plot.depth_mm[reach_mm > 0] / 1000, site.about_units)
-    return Layout(plot, volume, settings, entry, reach_mm)
+    return Layout(plot, volume, settings, entry, reach_mm, aim_mm)
 
 
 def _check_start(site: Site, start: Start, what: str) -> None:
@@ -105,10 +112,10 @@ def _nothing_to_cut(site: Site, volume: Volume, held: bool) -> UserError:
 
 
 def _entry(
-    plot: Plot, start: Start | None, soils: Sequence[DomainRange]
+    plot: Plot, cells: sites.Cells, start: Start | None, soils: Sequence[DomainRange]
 ) -> tuple[float, float, float]:
     if not start:
-        return choose_entry(plot.cells, plot.rig, soils)
+        return choose_entry(cells, plot.rig, soils)
     x_m, y_m = plot.to_plot(start.easting, start.northing)
     if start.heading_deg is not None:
         return x_m, y_m, plot.heading_rad(start.heading_deg)
