@@ -2,7 +2,7 @@
 
 The simulator is stepped in this process, so that safety can be judged on its true ground. The
 policy is told the soil's name, as `plan` tells it, and otherwise sees only its observations. The
-planner was tuned on seeds below 1,100.
+planner was tuned on seeds below 2,100.
 """
 
 import argparse
@@ -240,7 +240,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=["drawn", "set"])
     parser.add_argument("--jobs", type=int, default=100, help="to draw, for each row")
-    parser.add_argument("--first-seed", type=int, default=2000)
+    parser.add_argument("--first-seed", type=int, default=3000)
     parser.add_argument("--soil", nargs="+", choices=BATTERS_DEG, default=[*BATTERS_DEG])
     parser.add_argument(
         "--spoil", nargs="+", choices=["trucks", "heap"], default=["trucks", "heap"]
