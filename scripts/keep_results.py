@@ -36,7 +36,9 @@ def keep(source: Path, out: Path, methods: list[str]) -> None:
             result.details = for_tables(result.details)
             for columns in result.scores.values():
                 columns |= {name: [short(name, v) for v in row] for name, row in columns.items()}
-            result.save(Job(task="", method=result.method, seed=result.seed).result_file(out))
+            # A study's own name for it tells the points of a sweep apart.
+            found, job = Path(result.source), Job(task="", method=result.method, seed=result.seed)
+            result.save(out / found.name if found.is_file() else job.result_file(out))
 
 
 if __name__ == "__main__":
