@@ -1,12 +1,12 @@
 """Dogs run where they are told, and slide along any fence or animal in their way."""
 
-from earthdog_api.compiled import kernel
+from earthdog_api.compiled import subkernel
 from earthdog_api.flock.vectors import at_most, dot, scaled, unit
 from earthdog_server.flock.episode import Episode, Points
 from earthdog_server.flock.obstacles import fence_in_field, first_contact
 
 
-@kernel
+@subkernel
 def move_dogs(episode: Episode, orders: Points) -> None:
     """Fills row `now` of their trail. They go in turn, so that two never take one place."""
     before, after = episode.dog_trail[episode.now - 1], episode.dog_trail[episode.now]
@@ -21,7 +21,7 @@ def move_dogs(episode: Episode, orders: Points) -> None:
         after[dog], episode.dog_velocity[dog] = at, scaled(at - start, 1 / episode.tick_s)
 
 
-@kernel
+@subkernel
 def _run(episode: Episode, dog: int, at: complex, move: complex) -> tuple[complex, complex]:
     """Where it stops, and the part of what remains that lies along the body that stopped it."""
     move = fence_in_field(episode, at + move) - at

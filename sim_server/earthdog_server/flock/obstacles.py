@@ -5,7 +5,7 @@ A move ends in a rectangle that holds its start and no fence, so no part of it c
 
 import math
 
-from earthdog_api.compiled import kernel
+from earthdog_api.compiled import subkernel
 from earthdog_api.flock.geometry import CLEARANCE_M, CONTACT_M, GATE_M
 from earthdog_api.flock.vectors import dot, length, scaled, unit, within
 from earthdog_server.flock.episode import Episode, Points
@@ -15,12 +15,12 @@ _GATEWAY_M = GATE_M / 2 - CLEARANCE_M
 """How far from the gate's middle a sheep can pass."""
 
 
-@kernel
+@subkernel
 def in_pen(episode: Episode, at: complex) -> bool:
     return bool(episode.fenced and at.imag < 0)
 
 
-@kernel
+@subkernel
 def fence_in_field(episode: Episode, to: complex) -> complex:
     """Where a move within the field ends. The gate is shut to dogs."""
     if not episode.fenced:
@@ -29,7 +29,7 @@ def fence_in_field(episode: Episode, to: complex) -> complex:
     return within(to, west, east, CLEARANCE_M, episode.side_m - CLEARANCE_M)
 
 
-@kernel
+@subkernel
 def fence_sheep(episode: Episode, at: complex, to: complex) -> complex:
     """Where a sheep's move ends. The gate lets it into the pen, and never out."""
     if not episode.fenced:
@@ -46,7 +46,7 @@ def fence_sheep(episode: Episode, at: complex, to: complex) -> complex:
     return fence_in_field(episode, to)
 
 
-@kernel
+@subkernel
 def shy_from_fences(episode: Episode, at: complex) -> complex:
     """Away from each fence: a unit vector at the fence itself, fading to nothing at 1 m."""
     if not episode.fenced:
@@ -62,12 +62,12 @@ def shy_from_fences(episode: Episode, at: complex) -> complex:
     return push
 
 
-@kernel
+@subkernel
 def _shy(distance_m: float) -> float:
     return max(0.0, 1 - distance_m / _SHY_M)
 
 
-@kernel
+@subkernel
 def first_contact(
     at: complex, move: complex, bodies: Points, count: int, own: int
 ) -> tuple[float, complex]:

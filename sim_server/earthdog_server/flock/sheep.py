@@ -1,6 +1,6 @@
 """The sheep of Strombom et al. (2014), with alignment, stubbornness and fences added."""
 
-from earthdog_api.compiled import kernel
+from earthdog_api.compiled import subkernel
 from earthdog_api.flock.vectors import dot, scaled, unit
 from earthdog_server.flock.chance import direction, uniform
 from earthdog_server.flock.episode import Episode
@@ -12,7 +12,7 @@ INERTIA, REPULSION = 0.5, 2.0
 GRAZING_CHANCE = 0.05
 
 
-@kernel
+@subkernel
 def move_sheep(episode: Episode, crowd: Crowd) -> None:
     """Fills row `now` of their trail. All choose at once, after the dogs have moved."""
     before, after = episode.sheep_trail[episode.now - 1], episode.sheep_trail[episode.now]
@@ -26,7 +26,7 @@ def move_sheep(episode: Episode, crowd: Crowd) -> None:
         after[sheep], episode.sheep_velocity[sheep] = at + move, scaled(move, 1 / episode.tick_s)
 
 
-@kernel
+@subkernel
 def _heading(episode: Episode, crowd: Crowd, sheep: int, at: complex) -> complex:
     """A unit vector, or zero for a sheep that stands and grazes."""
     avoiding = unit(crowding(crowd, sheep, episode.spacing_m)) + shy_from_fences(episode, at)
@@ -49,7 +49,7 @@ def _heading(episode: Episode, crowd: Crowd, sheep: int, at: complex) -> complex
     )
 
 
-@kernel
+@subkernel
 def _alarm(episode: Episode, at: complex, flight_m: float) -> tuple[bool, complex]:
     """Whether a dog is within its flight distance, and the way from them, the nearest most."""
     alarmed, fleeing = False, 0j

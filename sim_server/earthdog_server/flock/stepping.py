@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog_api.compiled import kernel
+from earthdog_api.compiled import kernel, subkernel
 from earthdog_api.episodes import Slots
 from earthdog_api.flock.geometry import ARRIVAL_M, GATE_M
 from earthdog_api.flock.vectors import length, scaled
@@ -56,14 +56,14 @@ def observe(
             figures[row, k] = value
 
 
-@kernel
+@subkernel
 def _write(rows: Values, positions: Points, velocities: Points, count: int) -> None:
     for j in range(count):
         rows[j, 0], rows[j, 1] = positions[j].real, positions[j].imag
         rows[j, 2], rows[j, 3] = velocities[j].real, velocities[j].imag
 
 
-@kernel
+@subkernel
 def _run_ticks(episode: Episode, crowd: Crowd, orders: Points) -> None:
     for sheep in range(episode.sheep):
         episode.sheep_trail[0, sheep] = episode.sheep_trail[episode.now, sheep]
@@ -79,7 +79,7 @@ def _run_ticks(episode: Episode, crowd: Crowd, orders: Points) -> None:
         episode.arrived = free == 0 if episode.fenced else length(centre) <= ARRIVAL_M
 
 
-@kernel
+@subkernel
 def _score(episode: Episode) -> float:
     """Rewards are the changes in this, so all that tells two successes apart is their time."""
     penned, mean_m, _ = _progress(episode)
@@ -87,7 +87,7 @@ def _score(episode: Episode) -> float:
     return float(won + penned - mean_m / episode.side_m - COST_PER_S * episode.seconds)
 
 
-@kernel
+@subkernel
 def _progress(episode: Episode) -> tuple[float, float, float]:
     """The share of sheep that are penned, and their mean and greatest distance to the goal."""
     if episode.arrived and _radius(episode) <= episode.whole_m:
@@ -102,7 +102,7 @@ def _progress(episode: Episode) -> tuple[float, float, float]:
     return penned / episode.sheep, total_m / episode.sheep, greatest_m
 
 
-@kernel
+@subkernel
 def _free_sheep(episode: Episode) -> tuple[int, complex]:
     """How many there are, and their centre."""
     count, total = 0, 0j
@@ -112,7 +112,7 @@ def _free_sheep(episode: Episode) -> tuple[int, complex]:
     return count, scaled(total, 1 / max(count, 1))
 
 
-@kernel
+@subkernel
 def _radius(episode: Episode) -> float:
     centre, radius_m = _free_sheep(episode)[1], 0.0
     for at in episode.sheep_trail[episode.now, : episode.sheep]:
