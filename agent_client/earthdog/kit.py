@@ -18,6 +18,7 @@ from earthdog.options.stored import is_learners
 from earthdog.policy import BatchPolicy
 from earthdog_api.episodes import Outcomes
 from earthdog_api.errors import UserError, unknown
+from earthdog_api.observations import Observation
 from earthdog_api.tasks import Task
 from earthdog_storage.episodes import Episode
 from earthdog_storage.run import read_config
@@ -68,6 +69,13 @@ class Scores:
     held_out: str | None = None
     """The parameter whose range a study's named domains split. By default the first."""
     contest: Contest | None = None
+    domains_for: Callable[[Mapping[str, Any]], Sequence[DomainLike] | None] = field(
+        default=lambda settings: None
+    )
+    """Other test domains, for settings that have their own."""
+
+    def usual_domains(self, settings: Mapping[str, Any]) -> Sequence[DomainLike]:
+        return self.domains_for(settings) or self.domains
 
 
 @dataclass(frozen=True)
@@ -107,6 +115,18 @@ class Training(Generic[C]):
     pretrained: Path | None = None
 
 
+class TakenStep(NamedTuple):
+    """One step of training in each of some slots."""
+
+    before: Observation
+    after: Observation
+    outcomes: Outcomes
+    progress: float
+    """The share of the run that came before it."""
+    options: Any
+    """The run's."""
+
+
 @dataclass(frozen=True)
 class Learning:
     """What a task tells ppo, and users' learners. All of it may be left out."""
@@ -115,10 +135,14 @@ class Learning:
     """Options of `train` and of ppo that suit the task."""
     features: Callable[[Task, bytes], Features] = Features
     """Is given the settings."""
-    shaping: Callable[[Outcomes], NDArray[np.float64]] | None = None
+    shaping: Callable[[TakenStep], NDArray[np.float64]] | None = None
     """What to add to the rewards that a learner is given. The log keeps the task's own."""
     draw_settings: Callable[[np.random.Generator], bytes] | None = None
     """Those of one episode, with `varied`."""
+    options: type[Config] = Config
+    """Further options of training, which only this task has."""
+    methods: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Ways to train ppo that the default study compares, each as options of `train`."""
 
 
 @dataclass(frozen=True)
@@ -160,7 +184,7 @@ class Kit:
     task: Task
     settings: type[TaskSettings] = TaskSettings
     policies: Mapping[str, Callable[[], BatchPolicy]] = field(default_factory=dict)
-    """Those that have names, besides `random` and `pretrained`."""
+    """Those that have names, besides `random`, and `pretrained` where `training` has that."""
     scores: Scores | None = None
     training: Training[Any] | None = None
     study: Study[Any] | None = None
@@ -201,7 +225,8 @@ class Kit:
 
     def tested_in(self, domains: Sequence[DomainLike]) -> Self:
         """The same kit, with other test domains."""
-        return replace(self, scores=replace(self.require(self.scores, "eval"), domains=domains))
+        scores = self.require(self.scores, "eval")
+        return replace(self, scores=replace(scores, domains=domains, domains_for=lambda _: None))
 
     def settings_in(self, options: Mapping[str, Any]) -> dict[str, Any]:
         return {k: v for k, v in options.items() if k in self.settings.model_fields}

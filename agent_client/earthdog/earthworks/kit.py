@@ -13,10 +13,9 @@ from earthdog.earthworks import scores
 from earthdog.earthworks.config import Options, TrainConfig
 from earthdog.earthworks.settings import Settings
 from earthdog.features import Features
-from earthdog.kit import Learning, Report, Scores, Weights
+from earthdog.kit import Learning, Report, Scores, TakenStep, Weights
 from earthdog.policy import BatchPolicy
 from earthdog.viewer.scenes import Viewer
-from earthdog_api.episodes import Outcomes
 from earthdog_api.tasks import TASKS, Task
 from earthdog_storage.reader import Log
 
@@ -45,9 +44,9 @@ def _features(task: Task, settings: bytes) -> Features:
     return StandFeatures()
 
 
-def _shaping(outcomes: Outcomes) -> NDArray[np.float64]:
+def _shaping(step: TakenStep) -> NDArray[np.float64]:
     """A charge for a dig that takes next to nothing, which costs less time than grading does."""
-    return np.asarray(-0.5 * np.exp(-outcomes.states["removed_m3"] / 0.02), np.float64)
+    return np.asarray(-0.5 * np.exp(-step.outcomes.states["removed_m3"] / 0.02), np.float64)
 
 
 def _views() -> "Views":

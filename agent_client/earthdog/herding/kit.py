@@ -11,11 +11,20 @@ from earthdog.herding import scores
 from earthdog.herding.analysis import study
 from earthdog.herding.baselines import Idle, Scripted
 from earthdog.herding.config import TrainConfig
-from earthdog.kit import Kit, Learning, Report, Scores, Study, Training, TrainingOrder, Weights
+from earthdog.kit import (
+    Kit,
+    Learning,
+    Report,
+    Scores,
+    Study,
+    TakenStep,
+    Training,
+    TrainingOrder,
+    Weights,
+)
 from earthdog.policy import BatchPolicy
 from earthdog.results.result import Result
 from earthdog.viewer.scenes import Viewer
-from earthdog_api.episodes import Outcomes
 from earthdog_api.tasks import TASKS, Task
 from earthdog_storage.reader import Log
 
@@ -46,9 +55,9 @@ def _report() -> Report:
     return Report(report.ORDER, measures.read_test, measures.read_training, report.exhibits)
 
 
-def _shaping(outcomes: Outcomes) -> NDArray[np.float64]:
+def _shaping(step: TakenStep) -> NDArray[np.float64]:
     """The paper's reward B, at what its stepwise schedule pays for it."""
-    return np.where(outcomes.states["approached"], 0.05, 0.0)
+    return np.where(step.outcomes.states["approached"], 0.05, 0.0)
 
 
 def _viewer(log: Log) -> Viewer:

@@ -40,7 +40,7 @@ class _Plan:
     def __init__(self, kit: Kit, purpose: Draws, options: Mapping[str, Any]) -> None:
         given, self._purpose = dict(options), purpose
         self.testing = purpose is Draws.EVAL
-        usual = kit.require(kit.scores, "eval").domains if self.testing else "random"
+        usual = kit.require(kit.scores, "eval").usual_domains(given) if self.testing else "random"
         domain = given.pop("domain", usual)
         own = {name: given.pop(name) for name in PlayConfig.model_fields if name in given}
         self.config = resolve_config(PlayConfig, own)

@@ -28,7 +28,7 @@ def study_of(kit: Kit) -> Study[Any]:
     if kit.study:
         return kit.study
     kit.require(kit.scores, "study")
-    methods = [TRAINED, PPO] if kit.training else [PPO]
+    methods = [*([TRAINED] if kit.training else []), PPO, *kit.learning.methods]
 
     def expand(task: Task, name: str) -> list[str]:
         if name not in methods:
@@ -37,9 +37,11 @@ def study_of(kit: Kit) -> Study[Any]:
 
     def training(method: str, options: Options) -> dict[str, Any]:
         known = kit.training_for(None).config.model_fields
-        return options.model_dump(include=set(known), exclude_none=True)
+        own = {"method": PPO, **kit.learning.methods[method]} if method != TRAINED else {}
+        return options.model_dump(include=set(known), exclude_none=True) | own
 
     about = "Compare methods with the task's rules, with the domain hidden."
     bases = (Options, kit.settings)
     options = pydantic.create_model("Options", __base__=bases, __doc__=about)
-    return Study(options, methods, ("random", *kit.policies), range(3), expand, training, measure)
+    rules = [name for name in kit.policies if name != "pretrained"]
+    return Study(options, methods, ("random", *rules), range(3), expand, training, measure)

@@ -72,7 +72,8 @@ class Rows:
 
         A file that the method's name holds is read again only if it was `named` in this call.
         """
-        usual = self.kit.require(self.kit.scores, "study").domains if self.domains else ()
+        scores = self.kit.require(self.kit.scores, "study")
+        usual = scores.usual_domains(self.options) if self.domains else ()
         job = Job(
             task=self.kit.task.id,
             method=row["method"],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog.kit import TrainingOrder, Weights
+from earthdog.kit import TakenStep, TrainingOrder, Weights
 from earthdog.options.config import resolve_config
 from earthdog.options.fingerprints import digest
 from earthdog.options.stored import stored_options
@@ -53,8 +53,10 @@ class _Course(StepCourse):
         self._weight = 1 if weight is None else weight
         self._generators = [*filter(None, [as_generator(rng.bit_generator)]), *global_generators()]
 
-    def rewards(self, steps: Steps) -> NDArray[np.float64]:
-        added = self._weight * self._shaping(steps.outcomes) if self._shaping else 0
+    def rewards(self, before: Observation, steps: Steps) -> NDArray[np.float64]:
+        progress = self.done / self.total
+        step = TakenStep(before, steps.observations, steps.outcomes, progress, self.config)
+        added = self._weight * self._shaping(step) if self._shaping else 0
         return steps.outcomes.rewards + added
 
     def state(self) -> State:

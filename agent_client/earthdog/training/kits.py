@@ -35,7 +35,7 @@ def _training(kit: Kit, name: str | None) -> Training[Any] | None:
         if (field := known.get(option))
     }
     about = "Train an agent, with the domain hidden from it."
-    bases = (LearnerConfig, options, kit.settings)
+    bases = (LearnerConfig, options, kit.settings, kit.learning.options)
     config: Any = pydantic.create_model("TrainConfig", __base__=bases, __doc__=about, **defaults)
     config.kit, config.hyperparameters = kit, list(options.model_fields)
 
@@ -57,6 +57,7 @@ def _options_of(learner: type, kit: Kit) -> type[Config]:
     if not (parameters := list(inspect.signature(learner, eval_str=True).parameters.values())):
         raise UserError(f"{learner.__name__} takes no setup: give it __init__(self, setup)")
     taken = {LEARNER, *dir(LearnerConfig), *LearnerConfig.model_fields, *kit.settings.model_fields}
+    taken |= kit.learning.options.model_fields.keys()
     taken |= {*LearnerConfig.__class_vars__, "task", "task_id", "command", "out", "config"}
     fields: dict[str, Any] = {}
     for each in parameters[1:]:

@@ -60,7 +60,7 @@ class Course(ABC):
     @abstractmethod
     def restore(self, state: State, run: TrainingRun) -> None: ...
 
-    def rewards(self, steps: Steps) -> NDArray[np.float64]:
+    def rewards(self, before: Observation, steps: Steps) -> NDArray[np.float64]:
         return steps.outcomes.rewards
 
     def snapshots_since(self, before: float) -> range:
@@ -81,7 +81,8 @@ def fit(learner: Learner, course: Course, run: TrainingRun) -> None:
     environments.interrupt(course.spent())
     with progress_bar("training", course.total) as update:
         for taken in rollout(environments, player, course.next_spec):
-            steps = Transitions(**vars(taken), before=player.seen, rewards=course.rewards(taken))
+            rewards = course.rewards(player.seen, taken)
+            steps = Transitions(**vars(taken), before=player.seen, rewards=rewards)
             before = course.done
             if note := course.see(steps, learner.learn(steps) or {}):
                 run.log.record_metrics(note.step, note.metrics)

@@ -1,7 +1,7 @@
 """The options of `train` that know no task: those of a run, of its sampler, and of ppo."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import pydantic
@@ -151,3 +151,5 @@ class PpoOptions(Config):
     """Units in each hidden layer."""
     layers: Annotated[int, Field(ge=1, le=16)] = 2
     """Hidden layers in the actor, and in the critic."""
+    activation: Literal["tanh", "relu"] = "tanh"
+    """What follows each hidden layer."""

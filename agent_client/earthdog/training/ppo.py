@@ -138,6 +138,7 @@ class Ppo:
             max_grad_norm=options.gradient_norm or math.inf,
             policy_kwargs={
                 "net_arch": [options.width] * options.layers,
+                "activation_fn": {"tanh": torch.nn.Tanh, "relu": torch.nn.ReLU}[options.activation],
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},
             },
             device=self.setup.device,
