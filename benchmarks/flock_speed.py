@@ -11,13 +11,12 @@ from flock_trials import TASK, draw, play
 
 from earthdog.connection import connect
 from earthdog.flock.baselines.scripted import Scripted
-from earthdog.flock.features import dog_features
 from earthdog.playing.environments import Environments
 from earthdog_api.episodes import Spec
 from earthdog_api.flock.geometry import HILL
 from earthdog_server.flock.task import Simulator
 
-STEPS = 40
+STEPS, ROUNDS = 40, 2
 
 
 def recorded_actions(specs: list[Spec]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -43,25 +42,23 @@ def alone(specs: list[Spec], taken: list[tuple[np.ndarray, np.ndarray]]) -> floa
     return time.perf_counter() - began
 
 
-def served(
-    specs: list[Spec], taken: list[tuple[np.ndarray, np.ndarray]], workers: int, features: bool
-) -> float:
+def served(specs: list[Spec], taken: list[tuple[np.ndarray, np.ndarray]], workers: int) -> float:
     with connect(workers=workers) as connection:
         environments, seconds = Environments(connection.open(TASK, len(specs))), []
-        for _ in range(4):
+        environments.reset(np.arange(workers), specs[:workers])  # Each loads its kernels.
+        environments.step(np.arange(workers), taken[0][1][:workers])
+        for _ in range(ROUNDS):
             began = time.perf_counter()
             environments.reset(np.arange(len(specs)), specs)
             for slots, actions in taken:
-                seen = environments.step(slots, actions).observations
-                if features:
-                    dog_features(seen)
+                environments.step(slots, actions)
             seconds.append(time.perf_counter() - began)
-    return float(np.median(seconds[1:]))
+    return float(np.mean(seconds))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--num-envs", type=int, default=256)
+    parser.add_argument("--num-envs", type=int, default=1024)
     given = parser.parse_args()
     print("| millions a second | | sheep-steps | sheep-ticks |\n|---|---|--:|--:|")
     for field, dogs in ("paddock", 1), ("hill", 1), ("hill", 3):
@@ -72,9 +69,8 @@ def main() -> None:
         )
         for name, seconds in {
             "the simulator alone": alone(specs, taken),
-            "one worker": served(specs, taken, 1, False),
-            "two workers": served(specs, taken, 2, False),
-            "two workers, with features": served(specs, taken, 2, True),
+            "one worker": served(specs, taken, 1),
+            "two workers": served(specs, taken, 2),
         }.items():
             rate = millions / seconds
             print(f"| {field}, {dogs} | {name} | {rate:.1f} | {rate * HILL.ticks_per_step:.1f} |")

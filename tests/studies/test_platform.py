@@ -206,7 +206,8 @@ def test_the_command_line_sweeps_offline_runs_and_switches(monkeypatch):
     asked = []
     monkeypatch.setattr(runner, "run_locally", no_jobs)
     command("study earthworks --out a --methods spade --seeds 0 --sweep offline=x/one,x/two")
-    command("study flock --out b --seeds 0 --train-domain seen --test-domain beyond --dogs 2")
+    domains = "--train-domain seen --test-domain beyond"
+    command(f"study flock --out b --methods ppo --seeds 0 {domains} --dogs 2")
     assert [training["offline"] for training in asked] == [["x/one"], ["x/two"], None]
     assert (len(asked[2]["domain"]), asked[2]["dogs"]) == (2, 2)
     command("collect excavation --policy random --episodes 1 --out log")

@@ -1,11 +1,12 @@
 """The kit of Flock-v0."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from earthdog.features import Features
-from earthdog.flock import scores
+from earthdog.flock import scores, training
 from earthdog.flock.settings import Settings
-from earthdog.kit import Kit, Learning, Scores
+from earthdog.kit import Kit, Learning, Scores, TakenStep
 from earthdog.policy import BatchPolicy
 from earthdog.viewer.scenes import Viewer
 from earthdog_api.tasks import TASKS, Task
@@ -24,16 +25,22 @@ def _scripted() -> BatchPolicy:
     return Scripted()
 
 
+def _pretrained() -> BatchPolicy:
+    from earthdog.flock.shipped import Pretrained
+
+    return Pretrained(FLOCK)
+
+
 def _features(task: Task, settings: bytes) -> Features:
     from earthdog.flock.learning import DogFeatures
 
     return DogFeatures()
 
 
-def _draw_settings(rng: np.random.Generator) -> bytes:
-    """From 10 to 100 sheep, of which the larger flocks are on the hill, and up to three dogs."""
-    sheep, dogs = round(10 * 10 ** rng.random()), int(rng.integers(1, 4))
-    return Settings(field="hill" if sheep > 50 else "paddock", sheep=sheep, dogs=dogs).encode()
+def _shaping(step: TakenStep) -> NDArray[np.float64]:
+    from earthdog.flock.shaping import shaping
+
+    return shaping(step)
 
 
 def _viewer(log: Log) -> Viewer:
@@ -42,10 +49,10 @@ def _viewer(log: Log) -> Viewer:
     return FlockViewer(log)
 
 
-FLOCK = Kit(
+FLOCK: Kit = Kit(
     TASKS["Flock-v0"],
     settings=Settings,
-    policies={"strombom": _strombom, "scripted": _scripted},
+    policies={"strombom": _strombom, "scripted": _scripted, "pretrained": _pretrained},
     scores=Scores(
         scores.DOMAINS,
         scores.score,
@@ -53,11 +60,15 @@ FLOCK = Kit(
         ["seconds", "penned", "sheep_penned"],
         held_out="stubborn_share",
         contest=scores.CONTEST,
+        domains_for=scores.domains_for,
     ),
     learning=Learning(
-        {"steps": 1_000_000, "num_envs": 256, "compact_log": True},
+        training.DEFAULTS,
         _features,
-        draw_settings=_draw_settings,
+        _shaping,
+        training.draw_settings,
+        training.TrainOptions,
+        training.METHODS,
     ),
     viewer=_viewer,
 )

@@ -11,6 +11,11 @@ from earthdog_storage.reader import Episode
 
 DOMAINS = ("default", "random")
 CONTEST = Contest("seconds to pen the flock", itemgetter("seconds"))
+OPEN_DOMAINS = ("strombom", "strombom-20", "strombom-10")
+
+
+def domains_for(settings: Mapping[str, object]) -> Sequence[str] | None:
+    return OPEN_DOMAINS if settings.get("field") == "open" else None
 
 
 def score(episode: Episode) -> dict[str, float]:

@@ -12,6 +12,8 @@ CONTACT_M = 0.6
 """No animal's centre comes nearer than this to a dog's."""
 ARRIVAL_M = 10.0
 """In the open field, how near the flock's centre must come to the goal."""
+COST_PER_S = 0.01
+"""What a second takes from the reward."""
 
 X, Y, VX, VY, PENNED = range(5)
 """The columns of `sheep`. The first four are also those of `dogs`."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from earthdog_api.compiled import kernel, subkernel
 from earthdog_api.episodes import Slots
-from earthdog_api.flock.geometry import ARRIVAL_M, GATE_M
+from earthdog_api.flock.geometry import ARRIVAL_M, COST_PER_S, GATE_M
 from earthdog_api.flock.vectors import length, scaled
 from earthdog_server.flock.dogs import move_dogs
 from earthdog_server.flock.episode import Episode, Points
@@ -15,7 +15,7 @@ from earthdog_server.flock.neighbours import CROWD, Crowd
 from earthdog_server.flock.obstacles import in_pen
 from earthdog_server.flock.sheep import move_sheep
 
-COST_PER_S, PRIZE = 0.01, 1.0
+PRIZE = 1.0
 REPORTED = "seconds", "penned", "mean_distance_m", "greatest_distance_m", "radius_m"
 Values = NDArray[np.float32]
 
