@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,6 +60,6 @@ def convert(surface: Surface, own: Units, site: Units, to_own: Floats | None = N
         return shape
     if isinstance(shape, Tin):
         plan, heights = apply(to_site, shape.points[:, :2]), gain * shape.points[:, 2]
-        return Tin(np.column_stack([plan, heights]), shape.faces)
+        return replace(shape, points=np.column_stack([plan, heights]))
     lattice = Lattice(to_site @ shape.lattice.matrix, *shape.lattice.shape)
     return Grid(lattice, lambda window: gain * shape.read(window))

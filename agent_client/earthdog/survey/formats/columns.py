@@ -1,12 +1,12 @@
 """Which columns of a file of points hold what, from its header or from `--columns`."""
 
-import csv
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from earthdog.survey.formats.tables import cells_of, number, splits, words_of
 from earthdog.survey.units import find_unit, in_degrees
 from earthdog_api.errors import UserError
 
@@ -22,8 +22,6 @@ _HEIGHTS = (
 )
 _AXES = "easting", "northing", "elevation"
 _FILLER = "coord(inate)?|point|position|utm|grid|local|ground|design|reduced|ortho(metric)?"
-_BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "nodata"}
-_DELIMITERS = ";\t|, "
 _USE_COLUMNS = "give their order with --columns, such as PNEZD or XYZ"
 
 
@@ -52,7 +50,7 @@ def order_of(letters: str) -> list[int]:
 def find_layout(path: Path, lines: Sequence[str], letters: str | None) -> Layout:
     """From a file's first lines. `letters` serve where no header settles it."""
     fault = "has no line that names its columns, so their order is ambiguous"
-    for index, delimiter, cells in _splits([line.lstrip("#/") for line in lines]):
+    for index, delimiter, cells in splits([line.lstrip("#/") for line in lines]):
         labels = [_label(cell) for cell in cells]
         found = _candidates([name for name, _ in labels])
         if all(len(columns) == 1 for columns in found):
@@ -70,22 +68,9 @@ def find_layout(path: Path, lines: Sequence[str], letters: str | None) -> Layout
     raise UserError(f"{path} {fault}: {_USE_COLUMNS}, or name them {', '.join(_AXES)} in UTF-8")
 
 
-def number(cell: str, delimiter: str) -> float:
-    """NaN for a blank. A comma is a decimal point, unless commas part the cells."""
-    try:
-        text = cell if delimiter == "," else cell.replace(",", ".")
-        return float(text.replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        if cell.strip().lower() in _BLANKS:
-            return math.nan
-        raise ValueError(
-            f"{cell[:40]!r} is not a number: write it as 1234.5, with no unit"
-        ) from None
-
-
 def _layout_by_order(path: Path, lines: Sequence[str], letters: str) -> Layout:
     columns = order_of(letters)
-    for index, delimiter, cells in _splits(lines):
+    for index, delimiter, cells in splits(lines):
         numeric = {column for column, cell in enumerate(cells) if _is_number(cell, delimiter)}
         # Two of the three, so that a first point with a fault is not taken for a title.
         if len(numeric & set(columns)) < 2 or cells[0].startswith("#"):
@@ -96,20 +81,10 @@ def _layout_by_order(path: Path, lines: Sequence[str], letters: str) -> Layout:
                 "give a letter for each column, with P or D for those to ignore"
             )
         header = next(filter(str.strip, reversed(lines[:index])), "")
-        names = _cells(header.lstrip("#/"), delimiter)
+        names = cells_of(header.lstrip("#/"), delimiter)
         labels = [_label(name) for name in names] if len(names) > max(columns) else []
         return Layout(index, delimiter, max(len(cells), len(letters)), columns, labels)
     raise UserError(f"{path} has no numbers where --columns {letters} puts them: check the order")
-
-
-def _splits(lines: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
-    for index, line in enumerate(lines):
-        for delimiter in _DELIMITERS:
-            yield index, delimiter, _cells(line, delimiter)
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True))
 
 
 def _is_number(cell: str, delimiter: str) -> bool:
@@ -121,11 +96,9 @@ def _is_number(cell: str, delimiter: str) -> bool:
 
 def _label(cell: str) -> tuple[str, float | None]:
     """A column's name and unit, from such as `Easting (US ft)`, `X (north)` or `z_m`."""
-    text = re.sub(r"\bin (?=[a-z])", "", cell.lower())
+    text = cell.lower()
     spare = f"{_FILLER}|x|y|z" if re.search("east|este|nor[td]|wert|elev|alt", text) else _FILLER
-    # An accented letter that was not saved as UTF-8 arrives as U+FFFD.
-    words = re.findall("(?:[^\\W_]|\ufffd)+", text)
-    words = [word for word in words if not re.fullmatch(spare, word)]
+    words = [word for word in words_of(text) if not re.fullmatch(spare, word)]
     unit_m = find_unit("".join(words[1:]))
     return words[0] if unit_m else " ".join(words), unit_m
 

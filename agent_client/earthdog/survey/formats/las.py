@@ -13,7 +13,7 @@ from pyproj import CRS
 from pyproj.exceptions import CRSError
 
 from earthdog.survey.coordinates import System, system_of
-from earthdog.survey.formats.meshing import by_place, from_points
+from earthdog.survey.formats.meshing import Mesher, by_place
 from earthdog.survey.formats.prj import system_beside
 from earthdog.survey.lattice import Floats
 from earthdog.survey.surface import Surface
@@ -64,7 +64,7 @@ class _Thinned:
         self.sums = np.array([np.bincount(square, values) for values in self.sums])
 
 
-def read_las(path: Path) -> Surface:
+def read_las(path: Path, mesh: Mesher) -> Surface:
     """The ground points if any are classified, and otherwise the unclassified ones."""
     try:
         with laspy.open(path) as file:
@@ -89,7 +89,7 @@ def read_las(path: Path) -> Surface:
             "for finer detail, crop it or give a GeoTIFF"
         )
     points = cloud.points
-    surface = from_points(path, points, by_place(points), system, warnings, is_cloud=True)
+    surface = mesh(path, points, by_place(points), system, warnings, is_cloud=True)
     return replace(surface, obstacles=obstacles.points[:, :2])
 
 

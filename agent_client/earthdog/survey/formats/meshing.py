@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from earthdog.survey.cloud import Cloud
 from earthdog.survey.coordinates import System
 from earthdog.survey.formats.nulls import check_points, without_markers
 from earthdog.survey.lattice import Floats
@@ -23,6 +24,8 @@ _STRAY = 5
 
 Namer = Callable[[int], str]
 """Says where a point is in its file."""
+Mesher = Callable[..., Surface]
+"""`from_points` or `as_cloud`."""
 
 
 def from_faces(
@@ -73,6 +76,20 @@ def from_points(
             "no data: if the surface spans them, give it as a LandXML TIN",
         ]
     return Surface(path, tin, *system, warnings=tuple(warnings))
+
+
+def as_cloud(
+    path: Path,
+    points: Floats,
+    name: Namer,
+    system: System,
+    warnings: Sequence[str] = (),
+    is_cloud: bool = False,
+) -> Surface:
+    """In the place of `from_points`, for a scan, whose gaps must not be spanned."""
+    _check_finite(path, points[:, :2])
+    without_markers(points[:, 2])
+    return Surface(path, Cloud.of(points, path), *system, warnings=tuple(warnings))
 
 
 def by_place(points: Floats) -> Namer:

@@ -1,6 +1,5 @@
 """Survey points in a text file, one to a line."""
 
-import csv
 import itertools
 import math
 import re
@@ -12,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from earthdog.survey.coordinates import System, system_named
-from earthdog.survey.formats.columns import Layout, find_layout, number, order_of
-from earthdog.survey.formats.meshing import MAX_POINTS, from_points
+from earthdog.survey.formats.columns import Layout, find_layout, order_of
+from earthdog.survey.formats.meshing import MAX_POINTS, Mesher
 from earthdog.survey.formats.prj import system_beside
+from earthdog.survey.formats.tables import number, reading_lines, rows_of
 from earthdog.survey.lattice import Floats
 from earthdog.survey.surface import Surface
 from earthdog.survey.units import find_unit
 from earthdog_api.errors import UserError
 
-_TITLE_LINES = 50
 _NOTES = {
     "system": "cs name|crs|coordinate system",
     "unit": "(?:linear |distance )?units?",
@@ -35,21 +34,15 @@ class _Rows(NamedTuple):
     notes: dict[str, str]
 
 
-def read_points(path: Path, columns: str | None = None) -> Surface:
-    # Names and numbers are ASCII, so other columns may be in any encoding.
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = (line.rstrip(" \n") for line in file)
-        first = list(itertools.islice(lines, _TITLE_LINES))
-        try:
-            layout = find_layout(path, first, columns)
-            rows = _read_rows(path, layout, itertools.chain(first[layout.lines_above :], lines))
-        except csv.Error as error:
-            raise UserError(f"{path} is not valid CSV ({error}): check its quotes") from None
+def read_points(path: Path, columns: str | None, mesh: Mesher) -> Surface:
+    with reading_lines(path) as (first, lines):
+        layout = find_layout(path, first, columns)
+        rows = _read_rows(path, layout, lines)
     system = _system(path, layout, dict(_title_notes(first[: layout.lines_above])) | rows.notes)
     warnings = []
     if columns and order_of(columns) != layout.columns:
         warnings.append(f"{path} is read by its header, which differs from --columns {columns}")
-    return from_points(path, rows.points, lambda n: f"line {rows.lines[n]}", system, warnings)
+    return mesh(path, rows.points, lambda n: f"line {rows.lines[n]}", system, warnings)
 
 
 def _system(path: Path, layout: Layout, notes: dict[str, str]) -> System:
@@ -82,11 +75,7 @@ def _read_rows(path: Path, layout: Layout, lines: Iterable[str]) -> _Rows:
     ]
     # A description in words has any number of cells where spaces part them.
     free_text = layout.delimiter == " " and not layout.labels and last < layout.width - 1
-    rows = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
-    for row in rows:
-        if not "".join(row).strip() or row[0].startswith("#"):
-            continue
-        line = layout.lines_above + rows.line_num
+    for line, row in rows_of(lines, layout.lines_above, layout.delimiter):
         # More cells than names means decimal commas, unless the last column is free text.
         if len(row) <= last or (
             row[layout.width :] and row[-1].strip().isdecimal() and not free_text

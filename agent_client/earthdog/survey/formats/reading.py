@@ -10,11 +10,18 @@ from earthdog.survey.surface import Surface
 from earthdog.survey.units import in_degrees
 from earthdog_api.errors import UserError
 
+_TEXTS = ".asc", ".grd", ".csv", ".tsv", ".txt", ".xyz"
+ENDINGS = ".tif", ".tiff", ".xml", ".landxml", ".dxf", ".las", ".laz", *_TEXTS
+
+
+def require_site_extra() -> None:
+    require_extra("site", "rasterio", "pyproj", "lxml", "shapely", "ezdxf", "laspy", "lazrs")
+
 
 @contextlib.contextmanager
 def opening(file: str | os.PathLike[str]) -> Iterator[tuple[Path, str]]:
     """The path and the name in `FILE` or `FILE#NAME`, with one line for any failure to read."""
-    require_extra("site", "rasterio", "pyproj", "lxml", "shapely", "ezdxf", "laspy", "lazrs")
+    require_site_extra()
     path, name = Path(file), ""
     if not path.exists() and "#" in str(file):
         before, _, name = str(file).rpartition("#")
@@ -34,15 +41,24 @@ def read_surface(file: str | os.PathLike[str], columns: str | None = None) -> Su
 
     `columns`, such as "PNEZD" or "XYZ", gives the order in a file of points with no header.
     """
+    return _read_checked(file, columns, is_scan=False)
+
+
+def read_scan(file: str | os.PathLike[str], columns: str | None = None) -> Surface:
+    """The same, but a cloud or a file of points is not joined into faces unless it is sparse."""
+    return _read_checked(file, columns, is_scan=True)
+
+
+def _read_checked(file: str | os.PathLike[str], columns: str | None, is_scan: bool) -> Surface:
     with opening(file) as (path, name):
-        surface = _read(path, name, columns)
+        surface = _read(path, name, columns, is_scan)
     box = surface.shape.box
     if not surface.plan_m and max(map(abs, box)) <= 360 and max(box.size) < 1:
         raise in_degrees(path)
     return surface
 
 
-def _read(path: Path, name: str, columns: str | None) -> Surface:
+def _read(path: Path, name: str, columns: str | None, is_scan: bool) -> Surface:
     if name and path.suffix.lower() not in (".xml", ".landxml", ".dxf"):
         raise UserError(f"{path} has no layers or named surfaces: leave out #{name}")
     # Each reader is imported when it is needed, since their libraries take seconds to load.
@@ -61,17 +77,19 @@ def _read(path: Path, name: str, columns: str | None) -> Surface:
             return read_dxf(path, name)
         case ".las" | ".laz":
             from earthdog.survey.formats.las import read_las
+            from earthdog.survey.formats.meshing import as_cloud, from_points
 
-            return read_las(path)
-        case ".asc" | ".grd" | ".csv" | ".tsv" | ".txt" | ".xyz":
+            return read_las(path, as_cloud if is_scan else from_points)
+        case ending if ending in _TEXTS:
             from earthdog.survey.formats import ascii_grid, points
+            from earthdog.survey.formats.meshing import as_cloud, from_points
 
             with path.open("rb") as file:
                 start = file.read(1000)
             if ascii_grid.is_ascii_grid(start):
                 return ascii_grid.read_ascii_grid(path)
             if not start.startswith((b"DSBB", b"DSRB", b"CDF", b"\x89HDF")):
-                return points.read_points(path, columns)
+                return points.read_points(path, columns, as_cloud if is_scan else from_points)
     raise UserError(
         f"cannot read {path}: give a GeoTIFF (.tif), a grid as text (.asc, .grd), "
         "LandXML (.xml), DXF (.dxf), a point cloud (.las, .laz) or points (.csv)"
