@@ -19,7 +19,8 @@ from earthdog_api.errors import UserError, unknown
 from earthdog_api.tasks import Domain, Task, find_task
 
 DomainLike = str | os.PathLike[str] | Mapping[str, Any]
-"""A name, a TOML file, or a mapping from parameters to a value or a [low, high] range."""
+"""A name, a TOML file, or a mapping from parameters to a value, a [low, high] range or
+[low, likely, high]."""
 DomainsLike = DomainLike | Sequence[DomainLike]
 
 
@@ -95,6 +96,13 @@ class DomainRange:
     name: str
     task: Task
     ranges: Mapping[str, tuple[float, float]]
+    doubts: Mapping[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
+    """The ends that a parameter was given with, if it is drawn at a likely value between them."""
+
+    @property
+    def possible(self) -> dict[str, tuple[float, float]]:
+        """What each parameter may really be, which is what safety must allow for."""
+        return {**self.ranges, **self.doubts}
 
     @property
     def allowed(self) -> dict[str, tuple[float, float]]:
@@ -157,7 +165,15 @@ def pin_domain(task: Task, domain: DomainLike) -> DomainLike:
         return domain
     if found.name in task.named_domains:
         return found.name
-    return {FILE: str(domain), **{name: list(ends) for name, ends in found.ranges.items()}}
+    return {**as_mapping(found), FILE: str(domain)}
+
+
+def as_mapping(domain: DomainRange) -> dict[str, Any]:
+    """A form that resolves to the same ranges."""
+    values = {name: list(ends) for name, ends in domain.ranges.items()}
+    for name, (low, high) in domain.doubts.items():
+        values[name] = [low, values[name][0], high]
+    return {FILE: f"{domain.name.removesuffix('.toml')}.toml", **values}
 
 
 def _label(task: Task, file: Path) -> str:
@@ -169,18 +185,27 @@ def _label(task: Task, file: Path) -> str:
 def _ranges(task: Task, name: str, given: Mapping[str, Any]) -> DomainRange:
     known = {field.name: field for field in task.parameters}
     ranges = {key: fields.bounds(field) for key, field in known.items()}
+    doubts = {}
     for key, value in given.items():
         if key not in known:
             raise unknown("parameter", str(key), known)
-        ranges[key] = _range(known[key], value)
-    return DomainRange(name, task, ranges)
+        if isinstance(value, list | tuple) and len(value) == 3:
+            low, high = doubts[key] = _range(known[key], value[::2])
+            ranges[key] = _range(known[key], [value[1]] * 2)
+            if not low <= value[1] <= high:
+                raise UserError(f"{key} is {value!r}: put its likely value between its two ends")
+        else:
+            ranges[key] = _range(known[key], value)
+    return DomainRange(name, task, ranges, doubts)
 
 
 def _range(field: FieldDescriptor, value: Any) -> tuple[float, float]:
     ranged = isinstance(value, list | tuple) or np.ndim(value) > 0
     ends = list(value) if ranged else [value, value]
     if len(ends) != 2 or any(isinstance(e, bool) or not isinstance(e, numbers.Real) for e in ends):
-        raise UserError(f"{field.name} is {value!r}: give a number or a range [low, high]")
+        raise UserError(
+            f"{field.name} is {value!r}: give a number, a range [low, high] or [low, likely, high]"
+        )
     low, high = sorted(map(float, ends))
     if not _levels_within(field, low, high):
         fields.check_values(field, [low, high])

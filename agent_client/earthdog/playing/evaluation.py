@@ -145,6 +145,10 @@ def _domain_parts(domains: Sequence[DomainRange]) -> dict[str, Any]:
         for domain in domains
         if domain.name not in domain.task.named_domains
         for name, ends in domain.ranges.items()
+    } | {
+        f"domain.{domain.name}.{name}_doubt": ends
+        for domain in domains
+        for name, ends in domain.doubts.items()
     }
 
 

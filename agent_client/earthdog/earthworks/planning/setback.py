@@ -59,18 +59,18 @@ class Caution(NamedTuple):
 
 
 def caution_for(soils: Sequence[DomainRange], rig: Rig) -> Caution:
-    repose_deg = min((s.ranges["repose_angle_deg"][0] for s in soils), default=UNKNOWN_REPOSE_DEG)
+    repose_deg = min((s.possible["repose_angle_deg"][0] for s in soils), default=UNKNOWN_REPOSE_DEG)
     return Caution(
         1000 * rig.cell_m,
         1000 * min(map(_standing_m, soils), default=0) / SAFETY_FACTOR,
         1000 * rig.cell_m * math.tan(math.radians(repose_deg)),
-        max((soil.ranges["swell"][1] for soil in soils), default=UNKNOWN_SWELL),
+        max((soil.possible["swell"][1] for soil in soils), default=UNKNOWN_SWELL),
     )
 
 
 def _standing_m(soil: DomainRange) -> float:
     """Culmann's height, for a vertical face in the weakest patch of the weakest stratum."""
-    low, high = ({name: ends[end] for name, ends in soil.ranges.items()} for end in (0, 1))
+    low, high = ({name: ends[end] for name, ends in soil.possible.items()} for end in (0, 1))
     fissured = high["collapse_degree"] if high["collapse_probability"] else 0
     strata = ["", *(name for name in ("top_", "middle_") if high[f"{name}thickness_m"])]
     return (
