@@ -12,19 +12,27 @@ if TYPE_CHECKING:
     from earthdog.commands.estimate import train_estimator as train_estimator
     from earthdog.commands.evaluate import collect as collect
     from earthdog.commands.evaluate import evaluate as evaluate
+    from earthdog.commands.guidance import action_to_arc as action_to_arc
+    from earthdog.commands.guidance import arc_to_action as arc_to_action
+    from earthdog.commands.guidance import observe as observe
     from earthdog.commands.load_policy import load_policy as load_policy
     from earthdog.commands.plan import plan as plan
     from earthdog.commands.train import train as train
     from earthdog.commands.view import view as view
+    from earthdog.digging.guidance.arcs import Arc as Arc
+    from earthdog.digging.guidance.arm import Trajectory as Trajectory
+    from earthdog.digging.guidance.arm import arc_to_trajectory as arc_to_trajectory
+    from earthdog.digging.guidance.arm import export_urdf as export_urdf
+    from earthdog.digging.guidance.pose import Pose as Pose
     from earthdog.digging.learning.estimators import Estimator as Estimator
     from earthdog.digging.learning.methods import METHODS as METHODS
     from earthdog.digging.learning.methods import Method as Method
+    from earthdog.earthworks.calibration.comparison import compare_recording as compare_recording
+    from earthdog.earthworks.real.guidance import action_to_move as action_to_move
+    from earthdog.earthworks.real.importing import import_log as import_log
+    from earthdog.earthworks.real.recorder import Recorder as Recorder
+    from earthdog.earthworks.real.worksite import Worksite as Worksite
     from earthdog.excavation.analysis.figures import draw_ground as draw_ground
-    from earthdog.excavation.guidance.arcs import Arc as Arc
-    from earthdog.excavation.guidance.driving import action_to_arc as action_to_arc
-    from earthdog.excavation.guidance.driving import arc_to_action as arc_to_action
-    from earthdog.excavation.guidance.driving import observe as observe
-    from earthdog.excavation.guidance.pose import Pose as Pose
     from earthdog.features import Features as Features
     from earthdog.options.domains import describe as describe
     from earthdog.policy import Policy as Policy

@@ -19,8 +19,9 @@ from earthdog.policy import BatchPolicy
 from earthdog_api.episodes import Outcomes
 from earthdog_api.errors import UserError, unknown
 from earthdog_api.observations import Observation
-from earthdog_api.tasks import Task
+from earthdog_api.tasks import Domain, Task
 from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import Log
 from earthdog_storage.run import read_config
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from earthdog_storage.reader import Log
 
 Score = Mapping[str, float]
+Guess = Callable[[Log, Episode], Domain]
+"""The likeliest domain of an episode from a real machine."""
 P = TypeVar("P")
 
 
@@ -90,6 +93,7 @@ class TrainingOrder(Generic[C]):
     objects: Mapping[str, Any] = field(default_factory=dict)
     """Python objects, such as a sampler, to use in place of the method's own."""
     settings: type[TaskSettings] = TaskSettings
+    guess_domain: Guess | None = None
 
 
 class Weights(NamedTuple):
@@ -191,6 +195,8 @@ class Kit:
     """With scores, a kit that has no study or report of its own gets the default ones."""
     report: Callable[[], Report] | None = None
     viewer: Callable[["Log"], "Viewer"] | None = None
+    guess_domain: Guess | None = None
+    """With this, `--offline` learns from real machines too."""
     learning: Learning = field(default_factory=Learning)
     learner: Callable[[str | None], Training[Any] | None] = field(default=lambda name: None)
     """The training of the `Learner` with some name, by default ppo. The registry fills this in."""

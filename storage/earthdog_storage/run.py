@@ -22,6 +22,8 @@ LOG = "log"
 CHECKPOINTS = "checkpoints"
 WRITERS = "writers.txt"
 """Names each log file as it is made, so that a lost one is noticed."""
+RECORDED = "machine"
+"""The `command` in the config of a run that a real machine made."""
 _LOG_NAME = re.compile(r"\d{8}T\d{6}\.\d{6}-[a-z]+-[0-9a-f]{6}\.sqlite")
 
 
@@ -68,6 +70,11 @@ def read_config(path: PathLike) -> dict[str, Any]:
         ):
             return config
     raise UserError(f"{path} is not a run (earthdog did not write its {CONFIG} as it now is)")
+
+
+def is_real(path: PathLike) -> bool:
+    """Whether it is a run that a real machine made."""
+    return Path(path, CONFIG).is_file() and read_config(path)["command"] == RECORDED
 
 
 def log_files(path: PathLike) -> list[Path]:

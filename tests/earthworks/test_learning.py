@@ -139,7 +139,9 @@ def test_pretrained_tells_soft_soil_from_hard_by_the_force(drawn):
     assert found_kpa[0] < 30 < 60 < found_kpa[1]
 
 
-def test_an_estimator_gauges_the_strength_of_each_dig_and_is_for_this_task_alone(server, tmp_path):
+def test_an_estimator_gauges_the_strength_of_what_was_cut_and_is_for_this_task_alone(
+    server, tmp_path
+):
     class Few:
         """Ten digs, and then it parks."""
 
@@ -154,10 +156,12 @@ def test_an_estimator_gauges_the_strength_of_each_dig_and_is_for_this_task_alone
 
     run, fit = tmp_path / "digs", tmp_path / "fit"
     earthdog.collect("earthworks", Few(), episodes=100, out=run, server=server)
-    assert earthdog.train_estimator(run, fit, updates=300)["r2"]["strength"] > 0.6
-    gauged = earthdog.predict_soil(run, fit, 3)["strength_kpa"]
-    states = earthdog.open_log(run).episode(3).states
-    cut_m3 = (states["removed_m3"] + states["overcut_m3"])[1:]
-    assert [kpa is not None for kpa in gauged] == (cut_m3 > 0).tolist()
+    scores = earthdog.train_estimator(run, fit, updates=1)
+    assert scores["r2"]["strength"] > 0.9
+    assert scores["coverage"]["strength"] >= 0.75
+    shuffled = earthdog.train_estimator(run, tmp_path / "shuffled", updates=1, shuffle_labels=True)
+    assert shuffled["r2"]["strength"] < 0.15
+    own, shipped = (earthdog.predict_soil(run, each, 3)["strength"] for each in (fit, None))
+    assert own["low"] < shipped["kpa"] < own["high"]
     with pytest.raises(earthdog.UserError, match="is for Earthworks-v0, not Excavation-v0"):
         earthdog.load_policy("pretrained", "excavation", estimator=fit)

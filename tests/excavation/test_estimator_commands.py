@@ -7,6 +7,7 @@ import earthdog
 from earthdog.digging.soil import fitting
 from earthdog.digging.soil.data import LEAST_GROUNDS, load_dataset
 from earthdog.digging.soil.fitted import DIGS_READ, Fitted
+from earthdog.digging.soil.splits import split_by_ground
 from earthdog.excavation.views import VIEWS
 
 
@@ -110,7 +111,7 @@ def test_intervals_from_the_smallest_log_cover_fresh_episodes(server, tmp_path, 
 
 def test_calibration_takes_one_episode_of_each_ground_that_nothing_else_saw(logs):
     data = load_dataset(VIEWS, [logs[0]] * 2, None)
-    split = data.split(np.random.default_rng(0))
+    split = split_by_ground(data.seeds, np.random.default_rng(0))
     grounds = [set(data.seeds[episodes]) for episodes in split]
     assert sum(map(len, grounds)) == len(set.union(*grounds)) == 300
     assert len(split.calibrating) == len(grounds[2]) == 45

@@ -15,6 +15,7 @@ from scipy.ndimage import map_coordinates
 import earthdog
 from earthdog.digging.machines import MACHINES
 from earthdog.excavation.guidance.arcs import Workspace
+from earthdog.excavation.guidance.placing import reach_m
 from earthdog_api import machines
 from earthdog_api.excavation import sector
 from earthdog_api.excavation.arcs import arcs_for
@@ -216,7 +217,7 @@ def test_an_arc_keeps_off_ground_with_no_design():
 def test_the_reach_is_where_the_server_has_force(name):
     pose, table = earthdog.Pose(0, 0, 0, 0, name), arm_table(MACHINES[name], TABLE).pull_kn
     for radius_m, forces in zip(TABLE.radii_m()[5:-5], table[5:-5], strict=True):
-        low_m, _ = pose.reach_m().reshape(2, -1)[:, np.abs(RADIUS_M - radius_m).argmin()]
+        low_m, _ = reach_m(pose).reshape(2, -1)[:, np.abs(RADIUS_M - radius_m).argmin()]
         lowest_m = TABLE.heights_m()[forces > 0].min()
         assert -0.02 < lowest_m - low_m / machines.scale(pose.figures) < TABLE.step_m + 0.02
 

@@ -29,20 +29,19 @@ def train(
         print_json(result)
         return
     parameters = earthdog.describe(earthdog.open_log(runs[0]).task.id).parameters
+    names = {f"z{index}": parameter.name for index, parameter in enumerate(parameters)}
     print_table(
         [
             {
-                "z": z,
-                "parameter": parameter.name,
-                "R2": result["r2"][z],
+                "z": key if key in names else "",
+                "parameter": (name := names.get(key, key)),
+                "R2": result["r2"][key],
                 "90 % interval covers": covers,
-                "identified": "no" if parameter.name in result["unidentified"] else "yes",
+                "identified": "no" if name in result["unidentified"] else "yes",
             }
-            for (z, covers), parameter in zip(result["coverage"].items(), parameters, strict=True)
+            for key, covers in result["coverage"].items()
         ]
     )
-    if "strength" in result["r2"]:
-        print_table([{"also": "the strength of what each dig cut", "R2": result["r2"]["strength"]}])
 
 
 @app.command
@@ -50,7 +49,9 @@ def predict(
     run: Annotated[Path, Parameter(help="A run of a digging task.")],
     /,
     *,
-    estimator: Annotated[Path, Parameter(help="A folder from `estimator train`.")],
+    estimator: Annotated[
+        Path | None, Parameter(help="A folder from `estimator train`. Earthworks needs none.")
+    ] = None,
     episode: Annotated[int, Parameter(help="The episode's number.")] = 0,
     out: Annotated[Path | None, Parameter(help="Write the soil as a domain file.")] = None,
     json: Json = False,
@@ -59,5 +60,14 @@ def predict(
     result = earthdog.predict_soil(run, estimator, episode, out)
     if json:
         print_json(result)
+    elif "by_depth" in result:
+        print(
+            "strength: {kpa:.0f} kPa (90 % interval {low:.0f} to {high:.0f})".format_map(
+                result["strength"]
+            ),
+            "at a bite of {bite_m} m, from {digs} digs\n".format_map(result),
+        )
+        print_table(result["by_depth"])
+        print(f"\nsoil file: {out or 'add --out FILE to write one'}")
     else:
         print_table([{"parameter": name, **found} for name, found in result["soil"].items()])

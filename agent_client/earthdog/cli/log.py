@@ -8,11 +8,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated, Any, Literal, cast
 
 import cyclopts
 from cyclopts import Parameter, validators
 
+import earthdog
 from earthdog.cli.flags import Flatten, Json, Server
 from earthdog.cli.output import print_json, print_result, print_table
 from earthdog.commands.export import Format, export_log, follow_on_tensorboard, step_rows
@@ -145,6 +146,73 @@ def tail(run: Run, /, *, only: Only = ALL, last: Count = 10, wait: Count = 60) -
             "episode {episode:<6} {domain:<14} {outcome:<11} {steps:>4} steps  return {return:.3f}"
         )
         print(line.format_map(_row(summary)), flush=True)
+
+
+@app.command(name="import")
+def import_digs(
+    folder: Path,
+    /,
+    *,
+    out: Path,
+    machine: str | None = None,
+    design: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    survey: str | None = None,
+    boundary: str | None = None,
+    keep_out: list[str] | None = None,
+    spoil: Literal["trucks", "heap"] = "trucks",
+    truck_m3: float | None = None,
+    units: str | None = None,
+    columns: str | None = None,
+    server: Server = None,
+    json: Json = False,
+) -> None:
+    """Make a run of a real machine's digs and scans.
+
+    Parameters
+    ----------
+    folder
+        It holds digs.csv, and the scans that this names. Or give that file itself.
+    out
+        A new folder for the run.
+    machine
+        13t, 5t or a TOML file. By default the folder's machine.toml, or else 13t.
+    design
+        A level, or a file. By default the folder's file called design, if it has one.
+    survey
+        The ground before the first dig. By default the folder's file called survey, or the scans.
+    boundary
+        An outline, within which the design is to be dug. By default the folder's boundary.
+    keep_out
+        An outline of ground that is to be left alone. May repeat. By default the folder's keep-out.
+    spoil
+        Whether the soil was carted away, or heaped on the site.
+    truck_m3
+        What a truck holds, in loose m3. By default 10.
+    units
+        m, ft or us-ft, where a file does not state them.
+    columns
+        The order in a file of points with no header, such as PNEZD or XYZ.
+    """
+    result: dict[str, Any] = dict(
+        earthdog.import_log(
+            folder,
+            out,
+            machine=machine,
+            design=design,
+            survey=survey,
+            boundary=boundary,
+            keep_out=keep_out,
+            spoil=spoil,
+            truck_m3=truck_m3,
+            units=units,
+            columns=columns,
+            server=server,
+        )
+    )
+    said = result["warnings"] if json else result.pop("warnings")
+    print_result(result, json)
+    for warning in said:
+        print(f"earthdog: warning: {warning}", file=sys.stderr)
 
 
 @app.command

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import earthdog
-from earthdog.cli.flags import ConfigFile, Flatten, Json, Server, Signed, given
+from earthdog.cli.flags import ConfigFile, Flatten, Json, Server, given
 from earthdog.cli.output import print_json, print_table, stdout_reserved
 from earthdog.earthworks.surveyed.config import PlanConfig
 from earthdog.output.progress import console
@@ -18,8 +18,9 @@ def plan(
     survey: str,
     /,
     *,
-    design: Signed,
     out: Path,
+    design: Place = None,
+    scan: str | None = None,
     boundary: str | None = None,
     keep_out: list[str] | None = None,
     entry: Place = None,
@@ -37,8 +38,11 @@ def plan(
     ----------
     survey
         The ground: a GeoTIFF, a grid as text, LandXML, DXF, LAS, LAZ or CSV points.
+        Or a real machine's run, to plan the rest of its job in the soil that it measured.
     design
-        A level in the survey's units, or a file like the survey.
+        A level in the survey's units, or a file like the survey. A run has its own.
+    scan
+        For a real machine's run, a later scan to lay over its last map.
     out
         A new folder for the stands, the digs, the finished surface, the maps and the log.
     boundary
@@ -59,7 +63,7 @@ def plan(
     options.update(boundary=boundary, keep_out=keep_out, entry=entry)
     options.update(policy=policy, domain=domain, config=config)
     with stdout_reserved():
-        result = earthdog.plan(survey, design, at, out=out, server=server, **options)
+        result = earthdog.plan(survey, design, at, out=out, scan=scan, server=server, **options)
     if json:
         print_json(result)
         console.print(result["units"])

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from earthdog.digging.kit import DiggingKit
-from earthdog.digging.learning.views import Views
 from earthdog.digging.soil.config import FitConfig
-from earthdog.digging.soil.fitted import SoilPrediction, predict
-from earthdog.digging.soil.fitting import EstimatorFit, fit_estimator
+from earthdog.digging.soil.results import EstimatorFit, SoilPrediction
+from earthdog.earthworks.kit import EARTHWORKS
 from earthdog.options.config import resolve_config
 from earthdog.registry import find_kit
+from earthdog.replay import with_states
 from earthdog_api.errors import UserError
-from earthdog_storage.reader import open_log
+from earthdog_storage.reader import Log, open_log
 from earthdog_storage.run import PathLike
 
 
@@ -24,21 +24,47 @@ def train_estimator(
     **options: Any,
 ) -> EstimatorFit:
     """Fits an estimator, and saves it in the folder `out`. `options` are those of `FitConfig`."""
+    from earthdog.digging.soil.fitting import fit_estimator
+
     fit = resolve_config(FitConfig, config, options)
     if not (runs := [runs] if isinstance(runs, str | os.PathLike) else runs):
         raise UserError("the list of runs is empty: give at least one")
-    return fit_estimator(_views(runs[0]), runs, Path(out), fit)
+    if (kit := _kit(open_log(runs[0]))).task is not EARTHWORKS.task:
+        return fit_estimator(kit.views(), runs, Path(out), fit, None)
+    from earthdog.earthworks.soil.fitting import fit_gauge
+
+    return fit_estimator(kit.views(), runs, Path(out), fit, fit_gauge)
 
 
 def predict_soil(
-    run: PathLike, estimator: PathLike, episode: int = 0, out: PathLike | None = None
+    run: PathLike, estimator: PathLike | None = None, episode: int = 0, out: PathLike | None = None
 ) -> SoilPrediction:
-    """An episode's soil in physical units, with 90 % intervals. `out` gets it as a domain file."""
-    return predict(_views(run), run, estimator, episode, out)
+    """An episode's soil in physical units, with 90 % intervals. `out` gets it as a domain file.
+
+    A run of Earthworks needs no `estimator`, since earthdog comes with one.
+    """
+    kit = _kit(log := open_log(run))
+    [logged] = with_states([log.episode(episode)])
+    if kit.task is EARTHWORKS.task:
+        from earthdog.earthworks.real.recordings import check_ground
+        from earthdog.earthworks.soil.soils import required_soil, write_soil
+
+        check_ground(log.config, run)
+        prediction = required_soil(logged, estimator, "give a run or an --episode that has")
+        if out:
+            write_soil(Path(out), prediction)
+        return prediction
+    if estimator is None:
+        raise UserError(f"{kit.task.name} needs an --estimator: make one with `estimator train`")
+    from earthdog.digging.soil.fitted import predict
+
+    return predict(kit.views(), logged, estimator, out)
 
 
-def _views(run: PathLike) -> Views:
-    kit = find_kit(open_log(run).task.id)
+def _kit(log: Log) -> DiggingKit:
+    kit = find_kit(log.task.id)
     if not isinstance(kit, DiggingKit):
-        raise UserError(f"{run} is a run of {kit.task.name}: soil estimators need runs of digging")
-    return kit.views()
+        raise UserError(
+            f"{log.path} is a run of {kit.task.name}: soil estimators need runs of digging"
+        )
+    return kit

@@ -90,7 +90,10 @@ def step_rows(episode: Episode) -> list[dict[str, Any]]:
     taken["reward"] = episode.rewards
     columns: dict[str, list[Any]] = {"step": list(range(episode.steps + 1))}
     columns |= {name: [None, *column.tolist()] for name, column in taken.items()}
-    columns |= {name: c.tolist() for name, c in episode.states.items() if c.dtype != object}
+    for name, column in episode.states.items():
+        if column.dtype != object:
+            # What a real machine did not measure is NaN, which JSON does not have.
+            columns[name] = [None if value != value else value for value in column.tolist()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 

@@ -14,6 +14,7 @@ from earthdog.earthworks.surveyed.config import (
     WEAKEST_SOIL,
     Place,
     PlanConfig,
+    several,
     start_of,
 )
 from earthdog.excavation.kit import EXCAVATION
@@ -24,6 +25,7 @@ from earthdog.playing.evaluation import parts_played
 from earthdog.playing.lookup import OURS, PolicyLike, policy_name, resolve_policy, trained_for
 from earthdog.playing.rollout import Draws, draw_spec
 from earthdog.survey.design import DesignLike
+from earthdog.survey.formats.reading import require_site_extra
 from earthdog.survey.site import open_site
 from earthdog.survey.surface import Surface
 from earthdog_api.errors import UserError
@@ -38,10 +40,11 @@ DIGGER = f"{OURS}scripted"
 
 def plan(
     survey: Surface | PathLike,
-    design: DesignLike,
+    design: DesignLike | None = None,
     at: Place | None = None,
     *,
     out: PathLike,
+    scan: PathLike | None = None,
     boundary: PathLike | None = None,
     keep_out: PathLike | Sequence[PathLike] | None = None,
     entry: Place | None = None,
@@ -55,6 +58,9 @@ def plan(
 
     `at` is (easting, northing, heading), and `entry` is (easting, northing). `options` are the
     fields of `PlanConfig`, such as `machine=` and `spoil=`.
+
+    `survey` may be a real machine's run. What is left of its job is then planned, with its design,
+    machine, soil and pace, from its last map with any later `scan` laid over that.
     """
     task, folder, given = EARTHWORKS.task, Path(out), merge(config, options)
 
@@ -63,14 +69,26 @@ def plan(
         return in_file if value is None else value
 
     start = start_of(setting("at", at), setting("entry", entry))
-    boundary, keep_outs = setting("boundary", boundary), _several(setting("keep_out", keep_out))
+    boundary, keep_outs = setting("boundary", boundary), several(setting("keep_out", keep_out))
     digger = _for_earthworks(setting("policy", policy) or DIGGER)
     named = setting("domain", domain)
+    check_free(folder)
+    rest = None
+    if not isinstance(survey, Surface) and Path(survey).is_dir():
+        require_site_extra()
+        from earthdog.earthworks.calibration.rest import rest_of
+
+        rest = rest_of(survey, scan, named, given, server)
+        design = rest.design if design is None else design
+        survey, named, given = rest.survey, rest.soils, rest.options
+    elif scan is not None:
+        raise UserError("--scan is for a real machine's run: give a whole survey in its place")
+    if design is None:
+        raise UserError("there is no design to dig to: give a level or a file with --design")
     soils = resolve_domains(task, named or SOILS)
     safe_in = soils if named else resolve_domains(task, [*SOILS, WEAKEST_SOIL])
     chosen = resolve_config(PlanConfig, given).pinned()
     equipment = chosen.settings()
-    check_free(folder)
 
     # A private server starts while the files are read.
     with connect(server) as connection:
@@ -80,7 +98,8 @@ def plan(
         from earthdog.earthworks.surveyed import files, jobs, results, setting_out
 
         player = resolve_policy(EARTHWORKS, digger, chosen.device, estimator=chosen.estimator)
-        layout = setting_out.set_out(site, boundary, keep_outs, start, equipment, safe_in)
+        closed = [*keep_outs, *(rest.keep_outs if rest else ())]
+        layout = setting_out.set_out(site, boundary, closed, start, equipment, safe_in)
         settings = layout.settings.SerializeToString()
         specs = [draw_spec(soil, settings, Draws.EVAL, chosen.seed) for soil in soils]
         asked = {
@@ -104,18 +123,14 @@ def plan(
             with jobs.FirstSlotLog(partial, task, "plan", stored, stream.versions) as log:
                 dug = jobs.dig(Environments(stream, log), foreman, specs, chosen.reveal_domain)
             connection.close()
-            result = results.plan_of(str(out), layout, dug)
+            dug = [job.at_pace(chosen.pace) for job in dug]
+            result = results.plan_of(str(out), layout, dug, soils, chosen.pace)
+            result["warnings"] += rest.warnings if rest else []
             if not (named or layout.settings.held):
                 result["warnings"].append(UNNAMED_SOIL)
             files.write_files(partial, layout, dug[0], result)
     view(folder)
     return result
-
-
-def _several(files: Any) -> list[str]:
-    if files is None:
-        return []
-    return list(map(str, files)) if isinstance(files, list | tuple) else [str(files)]
 
 
 def _for_earthworks(policy: PolicyLike) -> PolicyLike:

@@ -94,7 +94,9 @@ def train(
             return dict(json.loads((out / RESULT).read_bytes()))
     else:
         resolved = pinned(kit.task, resolve_config(training.config, given))
-    order = TrainingOrder(kit.task, resolved, out, resume, server, objects, kit.settings)
+    order = TrainingOrder(
+        kit.task, resolved, out, resume, server, objects, kit.settings, kit.guess_domain
+    )
     result = dict(training.train(order))
     write_json(out / RESULT, result, "our state")
     return result

@@ -16,7 +16,8 @@ from earthdog.features import Features
 from earthdog.kit import Learning, Report, Scores, TakenStep, Weights
 from earthdog.policy import BatchPolicy
 from earthdog.viewer.scenes import Viewer
-from earthdog_api.tasks import TASKS, Task
+from earthdog_api.tasks import TASKS, Domain, Task
+from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log
 
 if TYPE_CHECKING:
@@ -63,6 +64,14 @@ def _load(task: Task, weights: Weights) -> BatchPolicy:
     return with_moves(Learned(*load_trained(_views(), weights)))
 
 
+def _guess_domain(log: Log, episode: Episode) -> Domain:
+    from earthdog.earthworks.real.recordings import check_ground
+    from earthdog.earthworks.soil.soils import likely_soil
+
+    check_ground(log.config, log.path)
+    return likely_soil(episode)
+
+
 def _measures() -> "DiggingMeasures":
     from earthdog.earthworks.analysis.measures import StandMeasures
 
@@ -101,6 +110,7 @@ EARTHWORKS = DiggingKit(
         _features,
         _shaping,
     ),
+    guess_domain=_guess_domain,
     views=_views,
     training=training_of(_views, TrainConfig, _load, Path(__file__).with_name("pretrained")),
     study=study_of(

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from earthdog.digging.heights import BANDS
 from earthdog.digging.viewer import DiggingViewer, arm_m, changes
 from earthdog.earthworks.planning.surroundings import extend_heap, look_around
+from earthdog.earthworks.real.recordings import columns_of
 from earthdog.earthworks.site_map import Seen, SiteMap
 from earthdog.earthworks.stands import stands_of
 from earthdog.survey.units import Units, name_of
 from earthdog.viewer import scenes
 from earthdog.viewer.scenes import Coordinates, Excavator, Handout, Points, Steps, Take, millimetres
-from earthdog_api import fields
-from earthdog_api.arrays import decode_arrays
 from earthdog_api.earthworks.frame import Pose, wrapped
 from earthdog_api.earthworks.sites import KEEP_OUT, UNSURVEYED
 from earthdog_api.linkage import Linkage
@@ -37,7 +36,7 @@ class SiteViewer(DiggingViewer):
     def take(self, episode: Episode, steps: Steps) -> Take:
         settings = pb.EarthworksSettings.FromString(episode.settings)
         settings.noise_m = 0  # So that the map takes each reading as it is.
-        states, notes = _decoded(episode), list[str]()
+        states, notes = columns_of(episode), list[str]()
         site = SiteMap(settings, select(states, 0))
         window = _window(site, states)
         if (stride := window[0].step) > 1:
@@ -47,7 +46,7 @@ class SiteViewer(DiggingViewer):
             )
         cells, linkage = site.cells[window], Linkage.of(machine := machine_of(settings))
         design_mm, poses = cells["design_mm"].copy(), states["pose"]
-        stands = stands_of(np.flatnonzero(states["loose_m3"]), poses)
+        stands = stands_of(np.flatnonzero(states["removed_m3"] + states["overcut_m3"]), poses)
         firsts = [int(stand[0]) for stand in stands]
         arrivals = np.append(0, np.flatnonzero(np.diff(poses[:, :2], axis=0).any(axis=1)) + 1)
         y_m, x_m = (site.rig.cell_m * (np.r_[part] + 0.5) for part in window)
@@ -94,16 +93,6 @@ class SiteViewer(DiggingViewer):
         return Coordinates(("easting", "northing"), from_metres, *names, units.height_m, True)
 
 
-def _decoded(episode: Episode) -> Table:
-    """Its states, but for the images."""
-    columns = (f for f in fields.of(episode.task.states_type) if not fields.is_image(f))
-    return {
-        f.name: decode_arrays(f, column) if fields.is_array(f) else column
-        for f in columns
-        if (column := episode.states.get(f.name)) is not None
-    }
-
-
 def _window(site: SiteMap, states: Table) -> tuple[slice, slice]:
     """The cells that are drawn."""
     cut = site.cells["design_mm"] < site.cells["survey_mm"]
@@ -111,7 +100,7 @@ def _window(site: SiteMap, states: Table) -> tuple[slice, slice]:
     places_m = np.vstack(
         [states["pose"][:, :2], states["dump_m"][dug], states["path_m"][dug, 0, :2]]
     )
-    ends = []
+    places_m, ends = places_m[np.isfinite(places_m[:, 0])], []
     for axis, size in enumerate(cut.shape):
         used = np.append(
             np.flatnonzero(cut.any(axis=1 - axis)), places_m[:, 1 - axis] / site.rig.cell_m
@@ -141,7 +130,8 @@ def _seeing(site: SiteMap, episode: Episode, states: Table, steps: Steps) -> Ite
         seen: Seen = select(observer.observations(slot), 0)
         site.see(seen)
         look_around(site, seen)
-        if site.settings.spoil == pb.SPOIL_HEAP and states["fill_factor"][step]:
+        # A real machine's heaps are as they were scanned.
+        if site.settings.spoil == pb.SPOIL_HEAP and states["fill_factor"][step] and episode.spec:
             x, y = (states["dump_m"][step] / site.rig.cell_m).tolist()
             extend_heap(site, x, y, slope_mm)
         if step in frames:
@@ -158,9 +148,8 @@ def _excavator(linkage: Linkage, states: Table, step: int) -> Excavator:
     x_m, y_m, height_m = (arc_m[-1] - pose[:3]).tolist()
     swing_rad = round(wrapped(math.atan2(y_m, x_m) - pose.heading_rad), 4)
     arm = arm_m(linkage, (math.hypot(x_m, y_m), height_m))
-    return Excavator(
-        place_m, heading_rad, swing_rad, arm, arc_m, millimetres(states["dump_m"][step])
-    )
+    dump_m = millimetres(dump) if np.isfinite(dump := states["dump_m"][step]).all() else None
+    return Excavator(place_m, heading_rad, swing_rad, arm, arc_m, dump_m)
 
 
 def _plots(states: Table) -> Iterator[tuple[str, Points]]:

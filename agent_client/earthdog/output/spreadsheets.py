@@ -16,5 +16,7 @@ def write_csv(rows: Iterable[Mapping[str, object]], path: Path) -> None:
 
 
 def _inert(cell: object) -> object:
+    if cell != cell:  # NaN, which is what a real machine did not measure.
+        return None
     is_formula = isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r\n"))
     return f"'{cell}" if is_formula else cell

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
+from earthdog.kit import Kit
 from earthdog.options.conditions import differences, in_words
 from earthdog.output.progress import console
 from earthdog.output.spreadsheets import write_csv
@@ -18,7 +19,7 @@ from earthdog.results.result import Result
 from earthdog.viewer.page import render
 from earthdog_api.errors import UserError
 from earthdog_storage.outputs import check_free, write_bytes, writing
-from earthdog_storage.run import PathLike
+from earthdog_storage.run import PathLike, is_real, read_config, task_of
 
 FILES = {
     "page": "report.html",
@@ -53,19 +54,24 @@ def report(
     if not sources:
         raise UserError("there is nothing to report on: give a study or a run")
     paths = [Path(source) for source in sources]
-    found = [each for path in paths for each in read_results(path, episodes, server)]
-    results = [each for each in found if isinstance(each, Result)]
-    missing = [each for each in found if isinstance(each, str)]
-    if not results:
-        raise UserError(missing[0])
-    if len(tasks := sorted({result.tested_on.id for result in results})) > 1:
-        raise UserError(f"these are results of {' and '.join(tasks)}: report on one task at a time")
-    kit = find_kit(tasks[0])
-    groups = grouped(kit, results)
-    verdict, exhibits = verdict_of(kit, groups, against), list(exhibits_of(kit, groups, against))
+    if real := [path for path in paths if is_real(path)]:
+        from earthdog.reports.machines import machine_exhibits
+
+        if real != paths:
+            raise UserError(f"{real[0]} is a real machine's run: report on those by themselves")
+        task, groups, missing = task_of(read_config(real[0])).name, list[Group](), list[str]()
+        opening, exhibits, rows = machine_exhibits(real)
+        verdict: Plot | None = opening
+    else:
+        kit, groups, missing = _read(paths, episodes, server)
+        verdict, exhibits = (
+            verdict_of(kit, groups, against),
+            list(exhibits_of(kit, groups, against)),
+        )
+        task, rows = kit.task.name, _episode_rows(groups)
     plots = [exhibit for exhibit in exhibits if isinstance(exhibit, Plot)]
     tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
-    page = _page(kit.task.name, groups, verdict, [*plots, *tables], missing)
+    page = _page(task, groups, verdict, [*plots, *tables], missing)
 
     folder = Path(out) if out else paths[0] if paths[0].is_dir() else paths[0].parent
     written = {kind: folder / name for kind, name in FILES.items()}
@@ -82,17 +88,32 @@ def report(
         from earthdog.results.drawing import png_of
 
         for plot in filter(None, [verdict, *plots]):
-            written[plot.name] = Path(figures, f"{kit.task.name}-{plot.name}.png")
+            written[plot.name] = Path(figures, f"{task}-{plot.name}.png")
             contents[plot.name] = png_of(plot.chart)
     for path in written.values():  # All of them first, so that a refusal changes none.
         check_free(path, "our output")
     for kind, content in contents.items():
         write_bytes(written[kind], content, "our output")
     with writing(written["csv"], "our output") as partial:
-        write_csv(_episode_rows(groups), partial)
+        write_csv(rows, partial)
     for sentence in [*missing, *([verdict.title] if verdict else [])]:
         console.print(sentence)
     return cast(ReportFiles, {kind: str(path) for kind, path in written.items()})
+
+
+def _read(
+    paths: Sequence[Path], episodes: int, server: str | None
+) -> tuple[Kit, list[Group], list[str]]:
+    """With a sentence for each result that is missing."""
+    found = [each for path in paths for each in read_results(path, episodes, server)]
+    results = [each for each in found if isinstance(each, Result)]
+    missing = [each for each in found if isinstance(each, str)]
+    if not results:
+        raise UserError(missing[0])
+    if len(tasks := sorted({result.tested_on.id for result in results})) > 1:
+        raise UserError(f"these are results of {' and '.join(tasks)}: report on one task at a time")
+    kit = find_kit(tasks[0])
+    return kit, grouped(kit, results), missing
 
 
 def _page(

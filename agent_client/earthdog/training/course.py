@@ -166,7 +166,9 @@ class StepCourse(Course):
         if not getattr(self._learner, "learns_offline", False):
             raise UserError(f"{config.method} learns only from its own actions: leave offline out")
         task, server = self._order.task, self._order.server
-        return LoggedStream(task, config.num_envs, config.offline, config.seed, server)
+        return LoggedStream(
+            task, config.num_envs, config.offline, config.seed, server, self._order.guess_domain
+        )
 
     def _sampled(self, slot: int) -> Spec:
         rng = np.random.default_rng((Draws.TRAIN, _EPISODES, self.done, slot, self.config.seed))

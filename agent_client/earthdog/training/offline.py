@@ -1,12 +1,15 @@
 """`--offline`: logged episodes in the place of a simulator."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from earthdog.connection import Stream
+from earthdog.kit import Guess
 from earthdog.playing.rollout import Draws
 from earthdog.replay import with_states
 from earthdog_api import tables
@@ -15,34 +18,48 @@ from earthdog_api.episodes import Outcomes, Slots, Spec
 from earthdog_api.errors import UserError
 from earthdog_api.tables import Table
 from earthdog_api.tasks import Task
-from earthdog_storage.episodes import Episode
-from earthdog_storage.reader import open_log
+from earthdog_storage.episodes import Episode, Summary
+from earthdog_storage.reader import Log, open_log
 from earthdog_storage.resume import ResumePoint
+
+S = TypeVar("S", bound=Summary)
 
 
 class LoggedStream(Stream):
     """Serves the finished episodes of some runs in a shuffled order, over and over.
 
     The new run logs them as any others, so it says what it learned from, and resumes the same way.
-    Only compact episodes need the server.
+    Only compact episodes need the server. A real machine's episode is served with a guess at its
+    domain, which the new log does not keep, and as if a time limit had ended it.
     """
 
     def __init__(
-        self, task: Task, slots: int, runs: Sequence[str], seed: int, server: str | None
+        self,
+        task: Task,
+        slots: int,
+        runs: Sequence[str],
+        seed: int,
+        server: str | None,
+        guess: Guess | None = None,
     ) -> None:
         self.task, self.slots, self._server = task, slots, server
         logs = [open_log(Path(run)) for run in runs]
         for log in logs:
             if log.task is not task:
                 raise UserError(f"{log.path} is a run of {log.task.id}: give runs of {task.id}")
-        found = [
-            (log, episode.number)
-            for log in logs
-            for episode in log.summaries()
-            if episode.spec and (episode.terminated or episode.truncated)
-        ]
+        found: list[tuple[Log, int, str | None]] = []
+        self._real: dict[str, Spec] = {}
+        """By the labels that they are logged with."""
+        for log, episode in ((run, each) for run in logs for each in run.summaries()):
+            if episode.spec and (episode.terminated or episode.truncated):
+                found.append((log, episode.number, None))
+            elif guess and episode.steps and not episode.spec:
+                count, domain = len(self._real), guess(log, log.episode(episode.number))
+                label = f"real-{count}"
+                self._real[label] = Spec(count, domain, episode.settings, label, is_real=True)
+                found.append((log, episode.number, label))
         if not found:
-            raise UserError("those runs have no finished, simulated episode: `collect` makes some")
+            raise UserError("those runs have no finished episode: `collect` makes some")
         shuffled = np.random.default_rng((Draws.TRAIN, seed)).permutation(len(found))
         self._episodes = [found[place] for place in shuffled]
         self.versions = found[0][0].versions()[0]
@@ -59,6 +76,10 @@ class LoggedStream(Stream):
         self._coming = self._in_turns(itertools.chain(held, itertools.count(point.head.episodes)))
         for episode in point.open_episodes:
             self.next_spec(episode.slot)
+
+    def respecified(self, logged: S) -> S:
+        """An episode of the new run's log, with the spec that it was served with."""
+        return logged if logged.spec else dataclasses.replace(logged, spec=self._real[logged.label])
 
     def close(self) -> None:
         self._coming.close()
@@ -77,7 +98,13 @@ class LoggedStream(Stream):
 
     def _in_turns(self, turns: Iterable[int]) -> Generator[Episode, None, None]:
         places = (self._episodes[turn % len(self._episodes)] for turn in turns)
-        yield from with_states((log.episode(number) for log, number in places), self._server)
+        yield from with_states(itertools.starmap(self._served, places), self._server)
+
+    def _served(self, log: Log, number: int, label: str | None) -> Episode:
+        episode = log.episode(number)
+        if label is None:
+            return episode
+        return dataclasses.replace(episode, spec=self._real[label], outcome="truncated")
 
     def _now(self, slots: Slots) -> list[tuple[Episode, int]]:
         return [(self._playing[slot], int(self._ages[slot])) for slot in slots.tolist()]

@@ -16,7 +16,7 @@ from earthdog.options.conditions import parts_of
 from earthdog.playing.environments import Environments
 from earthdog.replay import revive, with_states
 from earthdog.training.checkpoint import Checkpoint
-from earthdog.training.offline import LoggedStream
+from earthdog.training.offline import LoggedStream, S
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
 from earthdog_storage.episodes import Episode, Summary
@@ -61,11 +61,15 @@ class TrainingRun:
         The open ones are running again in their slots. `rollout` does not announce those to the
         policy, so a trainer restores whatever it keeps for each slot.
         """
-        return with_states(self._past.episodes(purpose="train"), self._server)
+        return with_states(self._as_played(self._past.episodes(purpose="train")), self._server)
 
     def summaries(self) -> Iterator[Summary]:
         """Of the same episodes. One that is open is an `Episode`, which may be compact."""
-        return self._past.summaries(purpose="train")
+        return self._as_played(self._past.summaries(purpose="train"))
+
+    def _as_played(self, episodes: Iterator[S]) -> Iterator[S]:
+        stream = self.environments.stream
+        return map(stream.respecified, episodes) if isinstance(stream, LoggedStream) else episodes
 
     @property
     def checkpoint_due(self) -> bool:
@@ -120,9 +124,11 @@ def open_training(
         restored, head = _restore(task, out)
         past, environments = open_log(out), Environments(stream)
         if point := rewind(past, head):
+            going_on = list(point.open_episodes)
             if logs:
                 logs.rewind(point)
-            revive(environments, point.open_episodes)
+                going_on = list(map(logs.respecified, going_on))
+            revive(environments, going_on)
         for leftover in (out / CHECKPOINTS).glob(f".*{PARTIAL}.*"):
             leftover.unlink()
         log = stack.enter_context(

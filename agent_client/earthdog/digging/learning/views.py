@@ -62,8 +62,6 @@ class Views(ABC):
     overview_features: ClassVar[int]
     arc_features: ClassVar[int]
     evidence_features: ClassVar[int]
-    strength: ClassVar[str | None] = None
-    """The column of its states with the strength of what each dig cut, in kPa, if it has one."""
 
     @abstractmethod
     def sight(self) -> Sight: ...

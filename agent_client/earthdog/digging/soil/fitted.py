@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NotRequired, Self, TypedDict
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from earthdog.digging.learning.estimators import EpisodeEstimator, Estimator, TransitionEstimator
+from earthdog.digging.learning.estimators import EpisodeEstimator, Estimator
 from earthdog.digging.learning.snapshots import (
     ESTIMATOR_FILE,
     estimator_weights,
@@ -17,28 +17,15 @@ from earthdog.digging.learning.snapshots import (
     read_estimator,
 )
 from earthdog.digging.learning.views import Views
-from earthdog.digging.soil.data import open_digs
-from earthdog.replay import with_states
-from earthdog.training.networks import check_finite, load_module, module_arrays
+from earthdog.digging.soil.results import ParameterEstimate, SoilPrediction
+from earthdog.training.networks import check_finite
 from earthdog_api.errors import UserError
+from earthdog_storage.episodes import Episode
 from earthdog_storage.outputs import write_bytes
 from earthdog_storage.run import PathLike
 
 DIGS_READ = EpisodeEstimator.memory
 """A prediction reads this many of an episode's first digs. The thin ones at its end show little."""
-
-
-class Gauge(TransitionEstimator):
-    """From one dig to the strength of the soil that it cut."""
-
-    UNIT_KPA = 50
-
-    def __init__(self, views: Views) -> None:
-        super().__init__(views.evidence_features, 1)
-
-    @torch.no_grad()
-    def strengths_kpa(self, evidence: Tensor) -> NDArray[np.float32]:
-        return (self.UNIT_KPA * self.estimate(evidence[:, None])[:, 0]).relu().numpy()
 
 
 @torch.no_grad()
@@ -62,7 +49,6 @@ class Fitted:
     unidentified: list[str]
     unusual: list[str]
     """Parameters whose logged values were not all ones that `random` draws."""
-    gauge: Gauge | None = None
 
     def intervals(self, digs: Tensor, read: int) -> NDArray[np.float64]:
         low, mean, high = raw_intervals(self.estimator, digs)
@@ -80,8 +66,6 @@ class Fitted:
         stored.state.update(
             margins=self.margins.tolist(), unidentified=self.unidentified, unusual=self.unusual
         )
-        if self.gauge:
-            stored.arrays.update(module_arrays(self.gauge, "gauge"))
         stored.save(folder / ESTIMATOR_FILE, self.views.task)
 
     @classmethod
@@ -90,35 +74,16 @@ class Fitted:
         estimator = load_estimator(views, stored)
         assert estimator
         margins, unusual = np.atleast_2d(stored.state["margins"]), stored.state.get("unusual", [])
-        if gauge := Gauge(views) if views.strength else None:
-            load_module(gauge, stored.arrays, "gauge")
-        return cls(views, estimator, margins, stored.state["unidentified"], unusual, gauge)
-
-
-class ParameterEstimate(TypedDict):
-    value: float
-    low: float
-    high: float
-    unit: str
-    identified: bool
-
-
-class SoilPrediction(TypedDict):
-    episode: int
-    soil: dict[str, ParameterEstimate]
-    strength_kpa: NotRequired[list[float | None]]
-    """In Earthworks, that of the soil which each step cut."""
+        return cls(views, estimator, margins, stored.state["unidentified"], unusual)
 
 
 def predict(
-    views: Views, run: PathLike, estimator: PathLike, episode: int, out: PathLike | None
+    views: Views, logged: Episode, estimator: PathLike, out: PathLike | None
 ) -> SoilPrediction:
     fitted = Fitted.load(views, estimator)
-    [logged] = with_states([open_digs(views, run).episode(episode)])
     if not logged.steps:
         raise UserError(f"episode {logged.number} has no digs: choose another with --episode")
-    evidence = views.logged_evidence(logged)
-    digs = evidence[None, :DIGS_READ]
+    digs = views.logged_evidence(logged)[None, :DIGS_READ]
     soil: dict[str, ParameterEstimate] = {}
     read = DIGS_READ if logged.terminated else logged.steps
     for p, zs in zip(views.soil.parameters, fitted.intervals(digs, read)[:, 0].T, strict=True):
@@ -139,8 +104,4 @@ def predict(
             for name, found in soil.items()
         ]
         write_bytes(Path(out), "".join(lines).encode())
-    prediction: SoilPrediction = {"episode": logged.number, "soil": soil}
-    if fitted.gauge:
-        each = zip(fitted.gauge.strengths_kpa(evidence).tolist(), evidence[:, 0], strict=True)
-        prediction["strength_kpa"] = [round(kpa, 1) if has_cut else None for kpa, has_cut in each]
-    return prediction
+    return {"episode": logged.number, "soil": soil}

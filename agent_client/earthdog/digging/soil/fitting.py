@@ -2,10 +2,8 @@
 
 import copy
 import dataclasses
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 import torch
@@ -22,38 +20,36 @@ from earthdog.digging.learning.estimators import (
 )
 from earthdog.digging.learning.views import Views
 from earthdog.digging.soil.config import FitConfig
-from earthdog.digging.soil.data import Dataset, Indices, load_dataset
-from earthdog.digging.soil.fitted import DIGS_READ, Fitted, Gauge, raw_intervals
+from earthdog.digging.soil.data import Dataset, known_episodes, load_dataset
+from earthdog.digging.soil.fitted import DIGS_READ, Fitted, raw_intervals
+from earthdog.digging.soil.results import (
+    IDENTIFIED_R2,
+    SCORED_AFTER_DIGS,
+    EstimatorFit,
+    HeldOutScores,
+    conformal_rank,
+    r2_of,
+)
+from earthdog.digging.soil.splits import Indices, Split, split_by_ground
 from earthdog.output.progress import progress_bar
 from earthdog.training import networks
 from earthdog_api.errors import UserError
+from earthdog_storage.episodes import Episode
 from earthdog_storage.outputs import check_free, write_json, writing
 from earthdog_storage.run import PathLike, read_config, task_of
 
-SCORED_AFTER_DIGS = 10
-IDENTIFIED_R2 = 0.1
 BATCH, LEARNING_RATE, CHECK_EVERY = 128, 5e-3, 200
 OVERFITTED = 1.15
 """Training stops once the loss on unseen episodes is this many times its least."""
 MOST_SCORED = 4096
 """Held-out episodes beyond this many would cost memory, and change no figure."""
 
-
-class HeldOutScores(TypedDict):
-    r2: dict[str, float | None]
-    """For z0, z1, ... and in Earthworks `strength`: None where one never varies."""
-    coverage: dict[str, float]
-    unidentified: list[str]
-
-
-class EstimatorFit(HeldOutScores):
-    form: str
-    episodes: int
-    held_out: int
+Gauging = Callable[[Iterable[Episode], Split, bool, np.random.Generator, Path], HeldOutScores]
+"""Fits a task's own part of an estimator into a folder, shuffling the labels if it is told to."""
 
 
 def fit_estimator(
-    views: Views, runs: Sequence[PathLike], folder: Path, fit: FitConfig
+    views: Views, runs: Sequence[PathLike], folder: Path, fit: FitConfig, gauging: Gauging | None
 ) -> EstimatorFit:
     check_free(folder)
     device, rng = networks.find_device(fit.device), np.random.default_rng(fit.seed)
@@ -62,9 +58,8 @@ def fit_estimator(
         data = load_dataset(views, runs, critic)
         if fit.shuffle_labels:
             data = dataclasses.replace(data, z=rng.permutation(data.z))
-            known = np.isfinite(data.strength_kpa)
-            data.strength_kpa[known] = rng.permutation(data.strength_kpa[known])
-        training, *others = data.split(rng)
+        split = split_by_ground(data.seeds, rng)
+        training, *others, _ = split
         choosing, calibrating, testing = (episodes[:MOST_SCORED] for episodes in others)
         estimator = build_estimator(ESTIMATORS[fit.form], views)
         module = as_module(estimator).to(device)
@@ -77,20 +72,20 @@ def fit_estimator(
         )
         module.cpu()
         margins = _margins(estimator, data, calibrating)
-        gauge = (
-            _fit_gauge(views, data, training, choosing, fit.updates, rng)
-            if views.strength
-            else None
-        )
-        fitted = Fitted(views, estimator, margins, [], _unusual(views, data), gauge)
+        fitted = Fitted(views, estimator, margins, [], _unusual(views, data))
         scores = _score(fitted, data, testing)
-    result: EstimatorFit = {
-        "form": fit.form,
-        "episodes": len(data.z),
-        "held_out": len(testing),
-        **scores,
-    }
     with writing(folder) as partial:
+        if gauging:
+            own = gauging(known_episodes(views, runs), split, fit.shuffle_labels, rng, partial)
+            scores["r2"] |= own["r2"]
+            scores["unidentified"] += own["unidentified"]
+            scores["coverage"] |= own["coverage"]
+        result: EstimatorFit = {
+            "form": fit.form,
+            "episodes": len(data.z),
+            "held_out": len(testing),
+            **scores,
+        }
         dataclasses.replace(fitted, unidentified=scores["unidentified"]).save(partial)
         write_json(partial / "result.json", {**result, "runs": runs, "config": fit.model_dump()})
     return result
@@ -123,28 +118,6 @@ def _sample(
     return data.windows(places, estimator.memory), z, norms
 
 
-def _fit_gauge(
-    views: Views,
-    data: Dataset,
-    training: Indices,
-    choosing: Indices,
-    updates: int,
-    rng: np.random.Generator,
-) -> Gauge:
-    def draw(cuts: Indices, count: int) -> Batch:
-        if not len(cuts):
-            raise UserError(
-                "hardly a dig in these runs cut any soil: log a policy such as scripted"
-            )
-        places = rng.choice(cuts, count)
-        strengths = torch.from_numpy(data.strength_kpa[places, None]) / Gauge.UNIT_KPA
-        return data.windows(places, 1), strengths, torch.ones(count)
-
-    gauge, cuts = Gauge(views), data.cuts(training)
-    _descend(gauge, lambda: draw(cuts, BATCH), draw(data.cuts(choosing), MOST_SCORED), updates)
-    return gauge
-
-
 def _descend(
     estimator: Estimator, draw: Callable[[], Batch], held_out: Batch, updates: int
 ) -> None:
@@ -174,12 +147,8 @@ def _descend(
 
 
 def _margins(estimator: Estimator, data: Dataset, episodes: Indices) -> NDArray[np.float64]:
-    """Split conformal prediction, for each count of digs.
-
-    A new episode's miss is as likely to take any place among these n as another, so it is within
-    the kth least with a chance of k / (n + 1).
-    """
-    rank, z, margins = math.ceil(9 * (len(episodes) + 1) / 10), data.z[episodes], []
+    """Split conformal prediction, for each count of digs."""
+    rank, z, margins = conformal_rank(len(episodes)), data.z[episodes], []
     for read in range(1, DIGS_READ + 1):
         digs = data.windows(data.places(episodes, read), estimator.memory)
         low, _, high = raw_intervals(estimator, digs).astype(np.float64)
@@ -200,21 +169,11 @@ def _score(fitted: Fitted, data: Dataset, episodes: Indices) -> HeldOutScores:
     digs = data.windows(places, fitted.estimator.memory)
     low, mean, high = fitted.intervals(digs, SCORED_AFTER_DIGS)
     covered = ((low <= z) & (z <= high)).mean(axis=0)
-    r2 = {f"z{index}": _r2(mean[:, index], true) for index, true in enumerate(z.T)}
+    r2 = {f"z{index}": r2_of(mean[:, index], true) for index, true in enumerate(z.T)}
     named = zip(fitted.views.soil.parameters, r2.values(), strict=True)
     unidentified = [p.name for p, value in named if (value or 0) < IDENTIFIED_R2]
-    if fitted.gauge:
-        cuts = data.cuts(episodes)
-        gauged = fitted.gauge.strengths_kpa(data.windows(cuts, 1)[:, 0])
-        r2["strength"] = _r2(gauged, data.strength_kpa[cuts].astype(np.float64))
     return {
         "r2": r2,
         "coverage": {f"z{index}": value for index, value in enumerate(covered.tolist())},
         "unidentified": unidentified,
     }
-
-
-def _r2(estimates: NDArray[np.floating], truths: NDArray[np.float64]) -> float | None:
-    """It has no meaning for what never varies."""
-    varies = len(truths) and truths.var() > 1e-9
-    return float(1 - np.square(estimates - truths).mean() / truths.var()) if varies else None

@@ -122,7 +122,6 @@ class StandViews(Views):
     sketch_type = np.dtype((np.uint8, SKETCH.itemsize))
     overview_features, arc_features = OVERVIEW_FEATURES, arcs.FEATURES
     evidence_features = evidence.FEATURES
-    strength = "strength_kpa"
 
     def sight(self) -> StandSight:
         return StandSight()

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import pydantic
 
@@ -21,6 +21,10 @@ UNNAMED_SOIL = (
     f"no soil was named, so the machine keeps as far from an edge as it would in {WEAKEST_SOIL}, "
     "which takes longer and digs less deep: give --soil if you know the ground"
 )
+SOIL_IN_DOUBT = (
+    "{} soil has ranges: the hours are for its likely values, but the walls and the "
+    "distance from an edge are for their weak ends"
+)
 
 Place = Sequence[float] | str
 """Numbers, or text with commas between them."""
@@ -33,6 +37,8 @@ class PlanConfig(Config):
     """Whether the soil is carted away, or heaped on the site."""
     truck_m3: float = Settings.model_fields["truck_m3"].default
     """What a truck holds, in loose m3."""
+    pace: float = pydantic.Field(1, ge=0.1, le=10)
+    """How many times as long as the simulated machine yours takes, as `replay` measures it."""
     units: str | None = None
     """m, ft or us-ft, where a file does not state them."""
     columns: str | None = None
@@ -78,6 +84,12 @@ def start_of(at: Place | None, entry: Place | None) -> Start | None:
     if entry is not None:
         return Start(*_numbers("--entry", entry, "EASTING,NORTHING", "512.5,340"))
     return None
+
+
+def several(files: Any) -> list[str]:
+    if files is None:
+        return []
+    return list(map(str, files)) if isinstance(files, list | tuple) else [str(files)]
 
 
 def _numbers(flag: str, given: Place, names: str, example: str) -> list[float]:

@@ -47,7 +47,10 @@ def crop(
         kept = cut.union(shapely.Point(start[:2])) if start else cut
     if cut.is_empty:
         return None
-    turn_rad, margins = _turn_rad(cut), [MARGIN * 2**n for n in range(5 if keep_outs else 1)]
+    turn_rad, margins = (
+        _turn_rad(site, cut, cell),
+        [MARGIN * 2**n for n in range(5 if keep_outs else 1)],
+    )
     first, *wider = (_lattice(site, kept, turn_rad, cell, margin) for margin in margins)
     if not (start and start.heading_deg is not None):
         # The way round a fence may be far from the job.
@@ -76,6 +79,15 @@ def crop(
     return tried[0][1]
 
 
+def crop_around(
+    site: Site, keep_outs: Sequence[Outline], rig: Rig, start: Start, cells: int
+) -> Plot:
+    """The plot within so many cells of a place, whatever there is to cut."""
+    cell = rig.cell_m / site.units.plan_m
+    lattice = _lattice(site, shapely.Point(start[:2]), 0, cell, cells)
+    return _sample(site, None, keep_outs, rig, lattice, 0)
+
+
 def _overlap(area: BaseGeometry, within: BaseGeometry | None) -> BaseGeometry:
     return area if within is None else area.intersection(within)
 
@@ -100,8 +112,13 @@ def _find_cut(site: Site, within: BaseGeometry | None, cell: float) -> BaseGeome
     return hull.buffer(step / 2, cap_style="square", join_style="mitre")
 
 
-def _turn_rad(cut: BaseGeometry) -> float:
+def _turn_rad(site: Site, cut: BaseGeometry, cell: float) -> float:
     """Cells that run along a job keep its walls straight, and fewer of them cover it."""
+    # A recorded run's design is on the simulator's cells already, and must stay on them.
+    if isinstance(site.design, Grid):
+        (cos, minus_sin), (sin, same_cos) = site.design.lattice.matrix[:2, :2] / cell
+        if np.allclose([cos, sin, math.hypot(cos, sin)], [same_cos, -minus_sin, 1]):
+            return math.atan2(sin, cos)
     tightest = cut.minimum_rotated_rectangle
     if tightest.area > 0.95 * cut.envelope.area:
         return 0.0

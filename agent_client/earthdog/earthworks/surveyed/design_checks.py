@@ -11,6 +11,7 @@ from scipy import ndimage
 from earthdog.earthworks.planning.blocks import Mask
 from earthdog.earthworks.surveyed.plot import Plot
 from earthdog.earthworks.surveyed.setting_out import Layout
+from earthdog.options.domains import DomainRange
 from earthdog.survey.lattice import Floats, Window
 from earthdog_api.compiled import kernel, subkernel
 from earthdog_api.earthworks.culmann import critical_height_m, overload
@@ -34,6 +35,14 @@ class Wall(TypedDict):
     slope_deg: float
     limit_m: float
     """The height to which the soil stands at that slope."""
+
+
+def weak_end(soil: DomainRange, drawn: Domain) -> Domain:
+    """The soil that was drawn, with whatever holds up a wall at the worse end of its range."""
+    worse = {"cohesion_kpa": 0, "friction_angle_deg": 0, "unit_weight_kn_m3": 1}
+    worse |= {"collapse_probability": 1, "collapse_degree": 1}
+    ends = soil.possible.items()
+    return {**drawn, **{n: e[end] for n, e in ends for k, end in worse.items() if n.endswith(k)}}
 
 
 def unstable_walls(layout: Layout, soil: Domain) -> list[Wall]:

@@ -1,5 +1,6 @@
 """Digging a site in the simulator, in several soils side by side."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from earthdog_api.episodes import Outcomes, Slots, Spec
 from earthdog_api.tables import Table
 from earthdog_storage.writer import LogWriter
 
+Times = NDArray[np.floating]
+
 
 @dataclass(frozen=True)
 class Job:
@@ -32,6 +35,11 @@ class Job:
     is_out: bool
     other_entry: tuple[float, float] | None
     """The x and y of one that reaches soil to which there was no route."""
+
+    def at_pace(self, pace: float) -> "Job":
+        seconds, waiting_s = paced(self.steps["seconds"], self.steps["waiting_s"], pace)
+        times = {"seconds": seconds, "waiting_s": waiting_s}
+        return self if pace == 1 else dataclasses.replace(self, steps=self.steps | times)
 
     def total(self, column: str) -> float:
         return float(self.steps[column].sum(dtype=np.float64))
@@ -52,6 +60,13 @@ class Job:
             x_m, y_m = self.steps["dump_m"][step].astype(float).round(1).tolist()
             places[x_m, y_m] = places.get((x_m, y_m), 0) + self.steps["fill_factor"].item(step)
         return places
+
+
+def paced(seconds: Times, waiting_s: Times, pace: float) -> tuple[Times, Times]:
+    """Steps' times for a machine that works so many times as slowly, and so waits less."""
+    working_s = seconds - waiting_s
+    waiting_s = np.where(waiting_s > 0, (waiting_s - (pace - 1) * working_s).clip(0), 0)
+    return pace * working_s + waiting_s, waiting_s
 
 
 class FirstSlotLog(LogWriter):

@@ -6,10 +6,12 @@ from typing import TypedDict
 import numpy as np
 
 from earthdog.earthworks.planning.foreman import CAUSES
-from earthdog.earthworks.surveyed.design_checks import Wall, narrow_m3, unstable_walls
+from earthdog.earthworks.surveyed.config import SOIL_IN_DOUBT
+from earthdog.earthworks.surveyed.design_checks import Wall, narrow_m3, unstable_walls, weak_end
 from earthdog.earthworks.surveyed.ground import ground_after
 from earthdog.earthworks.surveyed.jobs import Job
 from earthdog.earthworks.surveyed.setting_out import Layout
+from earthdog.options.domains import DomainRange
 from earthdog_api.earthworks.grade import TOLERANCE_MM
 from earthdog_api.earthworks.sites import KEEP_OUT
 
@@ -59,13 +61,15 @@ class Plan(Figures):
     reachable_m3: float
     """The cut outside the keep-outs, and for a held machine in its reach."""
     soil: str
+    pace: float
+    """The times are for a machine that works this many times as slowly as the simulated one."""
     hours_range: list[float]
     digs_range: list[int]
     soils: dict[str, Figures]
     warnings: list[str]
 
 
-def _figures(layout: Layout, job: Job) -> Figures:
+def _figures(layout: Layout, job: Job, soil: DomainRange) -> Figures:
     plot, reached = layout.plot, layout.reach_mm > 0
     top_mm = ground_after(layout, job)[reached]
     floor_mm = plot.cells["survey_mm"][reached] - layout.reach_mm[reached]
@@ -90,7 +94,7 @@ def _figures(layout: Layout, job: Job) -> Figures:
             k: left[k] for k in sorted(left, key=lambda k: -left[k]) if left[k] >= 0.005
         },
         collapsed_m3=job.total("collapsed_m3"),
-        unstable_walls=unstable_walls(layout, job.spec.domain),
+        unstable_walls=unstable_walls(layout, weak_end(soil, job.spec.domain)),
     )
 
 
@@ -101,12 +105,15 @@ def _spared_m3(layout: Layout) -> tuple[float, float]:
     return plot.volume_m3(spared_mm[is_kept]), plot.volume_m3(spared_mm[~is_kept])
 
 
-def plan_of(out: str, layout: Layout, jobs: list[Job]) -> Plan:
-    soils = {job.spec.label: _figures(layout, job) for job in jobs}
+def plan_of(
+    out: str, layout: Layout, jobs: list[Job], given: list[DomainRange], pace: float
+) -> Plan:
+    soils = {s.name: _figures(layout, job, s) for job, s in zip(jobs, given, strict=True)}
     first, reachable_m3 = jobs[0], layout.plot.volume_m3(layout.reach_mm)
     hours, digs = [own["hours"] for own in soils.values()], [own["digs"] for own in soils.values()]
     pose = first.steps["pose"][first.digs[0] if first.stands else 0]
     warnings = list(_about_the_site(layout, reachable_m3))
+    warnings += [SOIL_IN_DOUBT.format(soil.name) for soil in given if soil.doubts]
     for job in jobs:
         lines = _about_a_soil(layout, job, soils[job.spec.label], reachable_m3)
         warnings += [f"in {job.spec.label} soil {line}" for line in lines]
@@ -119,6 +126,7 @@ def plan_of(out: str, layout: Layout, jobs: list[Job]) -> Plan:
         "reachable_m3": reachable_m3,
         "soil": first.spec.label,
         **soils[first.spec.label],
+        "pace": pace,
         "hours_range": [min(hours), max(hours)],
         "digs_range": [min(digs), max(digs)],
         "soils": soils,

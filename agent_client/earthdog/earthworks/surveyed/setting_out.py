@@ -15,7 +15,7 @@ from earthdog.earthworks.surveyed.cropping import crop
 from earthdog.earthworks.surveyed.plot import Plot
 from earthdog.options.domains import DomainRange
 from earthdog.survey.lattice import Box, Lattice
-from earthdog.survey.outlines import obstacles_of, read_boundary, read_keep_out
+from earthdog.survey.outlines import Outline, obstacles_of, read_boundary, read_keep_out
 from earthdog.survey.site import Site, check_datum
 from earthdog.survey.volumes import Volume, volume_of
 from earthdog_api.earthworks import sites
@@ -48,14 +48,17 @@ class Layout(NamedTuple):
 def set_out(
     site: Site,
     boundary: PathLike | None,
-    keep_outs: Sequence[PathLike],
+    keep_outs: Sequence[PathLike | Outline],
     start: Start | None,
     equipment: EarthworksSettings,
     soils: Sequence[DomainRange],
 ) -> Layout:
     rig, held = rig_of(machine_of(equipment)), bool(start and start.heading_deg is not None)
     within = None if boundary is None else read_boundary(str(boundary), site)
-    closed = [read_keep_out(file, site) for file in keep_outs] + obstacles_of(site.survey)
+    closed = [
+        each if isinstance(each, Outline) else read_keep_out(each, site) for each in keep_outs
+    ]
+    closed += obstacles_of(site.survey)
     if start:
         _check_start(site, start, "the machine" if held else "the entry")
     volume = volume_of(site, within)

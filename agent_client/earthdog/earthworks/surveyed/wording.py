@@ -24,6 +24,8 @@ def summary(result: "Plan") -> Iterator[tuple[str, str]]:
     yield "hours", f"{_hours(result['hours'])} in {result['soil']}{spread}"
     trucks = "with truck exchanges and " if result["truck_loads"] else ""
     yield "", f"(machine hours, {trucks}without breaks)"
+    if result["pace"] != 1:
+        yield "", line("(at {pace:.2f} times the simulated machine's time for each dig)")
     yield "work", f"{_count(result['digs'], 'dig')} from {_count(result['stands'], 'stand')}"
     bank_m3 = result["removed_m3"] + result["overcut_m3"]
     loads = f", {_count(result['truck_loads'], 'truck load')}" if result["truck_loads"] else ""

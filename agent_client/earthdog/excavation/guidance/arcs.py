@@ -1,6 +1,5 @@
 """An action as the bucket's path on a site, and back."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -13,7 +12,9 @@ from scipy.ndimage import (
     maximum_filter,
 )
 
-from earthdog.excavation.guidance.pose import Pose
+from earthdog.digging.guidance.arcs import Arc
+from earthdog.digging.guidance.pose import Pose
+from earthdog.excavation.guidance.placing import reach_m
 from earthdog.survey.lattice import Floats
 from earthdog_api.errors import UserError
 from earthdog_api.excavation import sector
@@ -34,30 +35,12 @@ _ASIDE = sorted(np.arange(-12, 13) / 20, key=abs)
 """Shares of the bucket's width by which an arc may move to be on ground that has data."""
 
 
-@dataclass(frozen=True, eq=False)
-class Arc:
-    """Where the middle of the cutting edge is to go, as easting, northing and height."""
-
-    path: Floats
-    """Points from the far end to the near end. Neither end is underground."""
-    deepest: Floats
-    """The point that the action aims at. No other is farther below the ground."""
-
-    @property
-    def entry(self) -> Floats:
-        return np.asarray(self.path[0])
-
-    @property
-    def exit(self) -> Floats:
-        return np.asarray(self.path[-1])
-
-
 class Workspace:
     """The design ahead of a machine, in metres above its tracks, as its policy works to it."""
 
     def __init__(self, pose: Pose, design_m: Floats) -> None:
         self.pose, self.drawn_m = pose, design_m
-        self.design_m: Floats = np.maximum(design_m, pose.reach_m()[0])
+        self.design_m: Floats = np.maximum(design_m, reach_m(pose)[0])
         """Raised to the lowest that the teeth go, so that soil beyond them draws no digs."""
         self.known = np.isfinite(self.design_m)
         self.workable = self.known & sector.SECTOR

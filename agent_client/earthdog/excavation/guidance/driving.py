@@ -3,8 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from earthdog.excavation.guidance.arcs import Arc, Workspace
-from earthdog.excavation.guidance.pose import Pose
+from earthdog.digging.guidance.arcs import Arc
+from earthdog.digging.guidance.pose import Pose, points_of
+from earthdog.excavation.guidance.arcs import Workspace
+from earthdog.excavation.guidance.placing import above_tracks_m, pixels_of
+from earthdog.survey.cloud import medians
 from earthdog.survey.design import DesignLike, Level, convert, read_design, units_of
 from earthdog.survey.lattice import Floats
 from earthdog.survey.site import check_datum
@@ -19,14 +22,8 @@ def observe(points: ArrayLike, pose: Pose, design: DesignLike) -> NDArray[np.flo
 
     A pixel is the median of the points in it, above the design, and NaN if there are none.
     """
-    cloud = np.asarray(points, np.float64)
-    if cloud.ndim < 2 or cloud.shape[-1] != 3:
-        raise UserError(f"points has shape {cloud.shape}: give rows of easting, northing, height")
-    cloud, ahead = cloud[np.isfinite(cloud).all(axis=-1)], _workspace(pose, design)
-    cells = np.floor(pose.lattice.locate(cloud[:, :2]))
-    inside = ((cells >= 0) & (cells < (COLUMNS, ROWS))).all(axis=1)
-    pixels = (cells[inside] @ (1, COLUMNS)).astype(np.intp)
-    ground_m = _medians(pixels, pose.to_machine(cloud[inside])[:, 2])
+    cloud, ahead = points_of(points, "points"), _workspace(pose, design)
+    ground_m = (medians(cloud, pixels_of(pose)) - pose.height) * pose.site_units.height_m
     excess_m = ground_m - ahead.design_m
     if np.isnan(excess_m[ahead.workable]).all():
         raise UserError("no point is in the machine's reach: give them in the site's coordinates")
@@ -61,7 +58,7 @@ def _workspace(pose: Pose, design: DesignLike) -> Workspace:
         if isinstance(target, Surface)
         else Level(target)
     )
-    ahead = Workspace(pose, pose.above_tracks_m(shape))
+    ahead = Workspace(pose, above_tracks_m(shape, pose))
     if not ahead.workable.any():
         raise UserError("the design has no data in the machine's reach: check the pose's units")
     return ahead
@@ -71,12 +68,4 @@ def _image(observation: ArrayLike) -> Floats:
     image = np.asarray(observation, np.float64)
     if image.shape not in ((1, ROWS, COLUMNS), (ROWS, COLUMNS)):
         raise UserError(f"a depth image has shape {(1, ROWS, COLUMNS)}, not {image.shape}")
-    return image.reshape(ROWS, COLUMNS)
-
-
-def _medians(pixels: NDArray[np.intp], values: Floats) -> Floats:
-    ordered, counts = values[np.lexsort((values, pixels))], np.bincount(pixels)
-    seen, image = np.flatnonzero(counts), np.full(ROWS * COLUMNS, np.nan)
-    first, counts = (counts.cumsum() - counts)[seen], counts[seen]
-    image[seen] = (ordered[first + (counts - 1) // 2] + ordered[first + counts // 2]) / 2
     return image.reshape(ROWS, COLUMNS)

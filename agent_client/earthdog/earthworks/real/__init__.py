@@ -1,0 +1,1 @@
+"""A real machine on a real site: guiding it, and recording its digs."""
