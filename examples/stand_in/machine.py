@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from earthdog.earthworks.real.strokes import depth_taking, polar, strip_of
+from earthdog.earthworks.real.strokes import Stroke, nearest_dig, polar, strip_of
 from earthdog.options.domains import resolve_domain
 from earthdog_api.earthworks import actions, sites
 from earthdog_api.earthworks.frame import Pose
@@ -72,15 +72,9 @@ class StandIn:
         swing_rad, radius_m = polar(stand, *path_m[0, :2])
         line = swing_rad, radius_m + rig.cell_m / 2
         strip = strip_of(self.cells, rig, stand, *line, len(path_m))
-        tops_mm, floors_mm = strip.of(self.cells["top_mm"]), strip.swath.stations["floor_mm"]
-        edges_mm = 1000 * path_m[: len(tops_mm), 2]
         # Its grade control stops it at the design, and it takes as even a bite as the arc's.
-        taken_mm, there_mm = (
-            strip.means((tops_mm - lowest_mm[:, None]).clip(0))
-            for lowest_mm in (edges_mm, np.minimum(floors_mm, edges_mm))
-        )
-        depth_m = depth_taking(there_mm, taken_mm.sum()) / 1000
-        dig = actions.Dig(*line, depth_m, len(path_m) * rig.cell_m, 0, *polar(stand, *dump_m[:2]))
+        stroke, dump = Stroke(*line, path_m[:, 2], None), polar(stand, *dump_m[:2])
+        dig = nearest_dig(stroke, strip, self.cells, rig, dump)
         return self.act(actions.dig_action(dig, rig.scale))
 
     def drive(self, pose):

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -179,6 +180,9 @@ def test_a_run_with_no_ground_opens_but_tells_no_soil(tmp_path, server):
     result = earthdog.import_log(table(tmp_path, TABLE), run := tmp_path / "run", server=server)
     assert "level ground" in result["warnings"][0]
     assert earthdog.open_log(run).episode(0).states["seconds"].tolist() == [0, 10, 15]
+    assert "are for level ground" in Path(earthdog.report(run)["page"]).read_text("utf-8")
+    with pytest.raises(earthdog.UserError, match="needs no training"):
+        earthdog.train_estimator(run, tmp_path / "fit")
     for use in earthdog.predict_soil, earthdog.compare_recording:
         with pytest.raises(earthdog.UserError, match="no survey and no scan"):
             use(run)

@@ -14,7 +14,7 @@ from earthdog.registry import find_kit
 from earthdog.replay import with_states
 from earthdog_api.errors import UserError
 from earthdog_storage.reader import Log, open_log
-from earthdog_storage.run import PathLike
+from earthdog_storage.run import PathLike, is_real
 
 
 def train_estimator(
@@ -29,6 +29,11 @@ def train_estimator(
     fit = resolve_config(FitConfig, config, options)
     if not (runs := [runs] if isinstance(runs, str | os.PathLike) else runs):
         raise UserError("the list of runs is empty: give at least one")
+    for run in filter(is_real, runs):
+        raise UserError(
+            f"{run} is a real machine's, so it has no true soil to fit to: "
+            "give it to `earthdog estimator predict`, which needs no training"
+        )
     if (kit := _kit(open_log(runs[0]))).task is not EARTHWORKS.task:
         return fit_estimator(kit.views(), runs, Path(out), fit, None)
     from earthdog.earthworks.soil.fitting import fit_gauge

@@ -22,6 +22,7 @@ def load_policy(
     device: str = "cpu",
     estimator: Any = None,
     snapshot: int | None = None,
+    site: None = None,
     **settings: Any,
 ) -> "SectorDigger": ...
 

@@ -2,25 +2,38 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from earthdog.earthworks.real.recordings import open_recording
 from earthdog.earthworks.scores import score
 from earthdog.earthworks.soil.soils import soil_of
 from earthdog.earthworks.soil.strength import BITE_M
 from earthdog.results.charts import Axis, Chart, Dots, Line, Panel
 from earthdog.results.exhibits import Exhibit, Plot, Table
 from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import open_log
 
 
-def machine_exhibits(runs: Sequence[Path]) -> tuple[Plot, list[Exhibit], list[dict[str, Any]]]:
-    """The opening plot, the other exhibits, and a row of figures for each run."""
+class Shown(NamedTuple):
+    opening: Plot
+    exhibits: list[Exhibit]
+    rows: list[dict[str, Any]]
+    """Figures, for each run."""
+    missing: list[str]
+
+
+def machine_exhibits(runs: Sequence[Path]) -> Shown:
     is_clear = len({run.resolve().name for run in runs}) == len(runs)
-    episodes = {
-        run.resolve().name if is_clear else str(run): open_recording(run)[0] for run in runs
-    }
+    logs = {run.resolve().name if is_clear else str(run): open_log(run) for run in runs}
+    episodes = {name: log.episode(0) for name, log in logs.items()}
+    level = [name for name, log in logs.items() if log.config["ground"] == "assumed"]
+    missing = [
+        f"{name} has no survey or scan, so its volumes are for level ground" for name in level
+    ]
+    missing += [
+        f"{name} is damaged, so it may lack digs" for name, log in logs.items() if log.damage
+    ]
     rows: list[dict[str, Any]] = [{"run": name, **_figures(e)} for name, e in episodes.items()]
     digs, dug_m3, hours = (sum(row[key] for row in rows) for key in ("digs", "dug_m3", "hours"))
     rate = f", which is {dug_m3 / hours:.0f} m³ an hour" if hours else ""
@@ -33,7 +46,10 @@ def machine_exhibits(runs: Sequence[Path]) -> tuple[Plot, list[Exhibit], list[di
     )
     shown = [{key.replace("_", " "): _cell(value) for key, value in row.items()} for row in rows]
     caption = "On grade is the share of the cut's area within 5 cm of the design, on the last map."
-    return opening, [Table("Production", caption, shown, is_main=True), *_soils(episodes)], rows
+    soils = _soils({name: each for name, each in episodes.items() if name not in level})
+    return Shown(
+        opening, [Table("Production", caption, shown, is_main=True), *soils], rows, missing
+    )
 
 
 def _figures(episode: Episode) -> dict[str, float]:

@@ -59,8 +59,8 @@ def report(
 
         if real != paths:
             raise UserError(f"{real[0]} is a real machine's run: report on those by themselves")
-        task, groups, missing = task_of(read_config(real[0])).name, list[Group](), list[str]()
-        opening, exhibits, rows = machine_exhibits(real)
+        task, groups = task_of(read_config(real[0])).name, list[Group]()
+        opening, exhibits, rows, missing = machine_exhibits(real)
         verdict: Plot | None = opening
     else:
         kit, groups, missing = _read(paths, episodes, server)

@@ -174,7 +174,7 @@ def _parameters(
     below = cohesions[-1]
     each = cohesions[0], below, Interval(0, below.value, max(below.high, STIFFEST_KPA))
     for stratum, cohesion in zip(STRATA, each, strict=True):
-        found |= {stratum + name: found.get(name, cohesion) for name in OWN[1:]}
+        found |= {stratum + name: found[name] for name in OWN[1:]}
         found[f"{stratum}cohesion_kpa"] = cohesion
     for stratum, thick_m in zip(STRATA, (bases_m[0], bases_m[-1] - bases_m[0]), strict=False):
         found[f"{stratum}thickness_m"] = Interval(thick_m, thick_m, thick_m)
