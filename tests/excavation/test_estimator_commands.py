@@ -112,6 +112,6 @@ def test_intervals_from_the_smallest_log_cover_fresh_episodes(server, tmp_path, 
 def test_calibration_takes_one_episode_of_each_ground_that_nothing_else_saw(logs):
     data = load_dataset(VIEWS, [logs[0]] * 2, None)
     split = split_by_ground(data.seeds, np.random.default_rng(0))
-    grounds = [set(data.seeds[episodes]) for episodes in split]
+    grounds = [set(data.seeds[episodes]) for episodes in split[:4]]
     assert sum(map(len, grounds)) == len(set.union(*grounds)) == 300
     assert len(split.calibrating) == len(grounds[2]) == 45
