@@ -224,7 +224,10 @@ def _edges_mm(
             design_mm = at.floor_mm + covered.rise_mm + 1000 * dig.offset_m
             floor_mm = max(floor_mm, design_mm, min(safe_mm, covered.top_mm))
             highest_mm = max(highest_mm, covered.top_mm)
-        if max(highest_mm, floor_mm) > high_mm - 2 * spare_mm:
+        if not at.cells and station:  # A narrow bucket can pass between the cells' centres.
+            edges_mm[station] = edges_mm[station - 1]
+            continue
+        if not at.cells or max(highest_mm, floor_mm) > high_mm - 2 * spare_mm:
             return edges_mm[:station]
         edges_mm[station] = aim_mm(swath, station, 1000 * dig.depth_m, floor_mm)
     return edges_mm
