@@ -18,7 +18,6 @@ from earthdog.cli.flags import Flatten, Json, Server
 from earthdog.cli.output import print_json, print_result, print_table
 from earthdog.commands.export import Format, export_log, follow_on_tensorboard, step_rows
 from earthdog.options.domains import resolve_domain
-from earthdog.replay import with_states
 from earthdog_api.errors import UserError
 from earthdog_storage.episodes import Outcome, Purpose, Summary
 from earthdog_storage.follow import follow_log
@@ -118,6 +117,8 @@ def show(
         about = {"task": log.task.id, "episodes": len(log), "writers": len(log.files)}
         groups: dict[str, Any] = {"config": log.config, "versions": versions}
     else:
+        from earthdog.replay import with_states  # Not at the top, since it loads gRPC.
+
         [shown] = with_states([log.episode(episode)], server)
         about = _row(shown) | {"seed": shown.spec.seed if shown.spec else None}
         groups, steps = {"parameters": shown.domain or {}}, step_rows(shown)

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from earthdog.replay import with_states
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Metrics
 
@@ -26,6 +25,7 @@ def append(
 
     Each is in the file as soon as it has come, but for compact episodes, which wait for a batch.
     """
+    from earthdog.replay import with_states  # Not at the top, since it loads gRPC.
 
     def past_the_metrics() -> Iterator[Episode]:
         for each in happenings:

@@ -12,7 +12,6 @@ import numpy as np
 from earthdog.commands import board
 from earthdog.options.extras import require_extra
 from earthdog.output.spreadsheets import write_csv
-from earthdog.replay import with_states
 from earthdog_api.errors import UserError, unknown
 from earthdog_storage.episodes import Episode
 from earthdog_storage.follow import follow_run
@@ -54,6 +53,8 @@ def export_log(
     result = Export(out=str(out), episodes=0, steps=0)
 
     def counted() -> Iterator[Episode]:
+        from earthdog.replay import with_states  # Not at the top, since it loads gRPC.
+
         for episode in with_states(log.episodes(**filters), server):
             if episode.steps:
                 result["episodes"] += 1
