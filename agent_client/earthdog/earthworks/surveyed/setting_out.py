@@ -47,14 +47,16 @@ class Layout(NamedTuple):
 
 def set_out(
     site: Site,
-    boundary: PathLike | None,
+    boundary: PathLike | Outline | None,
     keep_outs: Sequence[PathLike | Outline],
     start: Start | None,
     equipment: EarthworksSettings,
     soils: Sequence[DomainRange],
 ) -> Layout:
     rig, held = rig_of(machine_of(equipment)), bool(start and start.heading_deg is not None)
-    within = None if boundary is None else read_boundary(str(boundary), site)
+    within = (
+        boundary if isinstance(boundary, Outline | None) else read_boundary(str(boundary), site)
+    )
     closed = [
         each if isinstance(each, Outline) else read_keep_out(each, site) for each in keep_outs
     ]
