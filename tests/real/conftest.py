@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -35,6 +36,14 @@ def drag(depth_m, far_m=6.45, near_m=4.55, bearing_deg=0):
 def cloud(heights):
     x, y = np.mgrid[-8.95:9:0.1, -8.95:9:0.1].reshape(2, -1)
     return POSE.to_site(np.column_stack([x, y, heights(x, y) + 0 * x]))
+
+
+def outline(file, left, bottom, right, top):
+    """Writes a rectangle, in metres east and north of the machine."""
+    corners = [(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)]
+    rings = [np.add(corners, (EAST, NORTH)).tolist()]
+    file.write_text(json.dumps({"type": "Polygon", "coordinates": rings}))
+    return file
 
 
 @pytest.fixture(scope="session")

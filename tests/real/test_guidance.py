@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,14 +13,18 @@ import earthdog
 from earthdog.connection import connect
 from earthdog.digging.machines import MACHINES
 from earthdog.earthworks.real.recordings import TASK
+from earthdog.survey.lattice import Box, Lattice
+from earthdog.survey.surface import Grid, Surface
 from earthdog_api.earthworks.actions import USUAL_DUMP_RAD, Dig, dig_action
 from earthdog_api.episodes import Spec
 from earthdog_api.linkage import Linkage
 from earthdog_api.observations import Observer, select
+from earthdog_server.bullet import bullet, client
 from earthdog_server.machine.arm import load_arm
 from earthdog_server.machine.motion import check_motion
+from earthdog_server.machine.urdf import build_urdf
 
-from .conftest import EAST, FLAT, LEVEL, NORTH, POSE, cloud, drag, surface
+from .conftest import EAST, FLAT, LEVEL, NORTH, POSE, cloud, drag, outline, surface
 
 PIT = surface(lambda x, y: np.where((x > 4) & (x < 7) & (abs(y) < 1.5), -0.6, np.nan))
 SPEEDS_RAD_S = 11 * np.pi / 30, 0.55, 0.75, 1.2
@@ -109,12 +113,9 @@ def test_an_action_survives_the_trip_to_an_arc(worksite):
 
 
 def test_what_is_unsafe_is_refused_and_the_policy_is_told(worksite, tmp_path):
-    corners = np.add([(3, -6), (8, -6), (8, -3), (3, -3), (3, -6)], (EAST, NORTH)).tolist()
-    (garden := tmp_path / "garden.geojson").write_text(
-        json.dumps({"type": "Polygon", "coordinates": [corners]})
-    )
+    garden = outline(tmp_path / "garden.geojson", 3, -6, 8, -3)
     hole = surface(lambda x, y: np.where(np.hypot(x + 7, y) < 1.5, -2, 0))
-    site, seen = worksite(survey=hole, keep_out=garden)
+    site, seen = worksite(survey=hole, keep_out=garden, soil="stiff-clay")
     for refusal, cause, chosen in (
         (1, "keep-out", action(swing_deg=-40)),
         (3, "truck's place", action(dump=(np.pi, 6))),
@@ -138,6 +139,92 @@ def test_what_is_unsafe_is_refused_and_the_policy_is_told(worksite, tmp_path):
     seen = earthdog.observe(None, aloft := dataclasses.replace(POSE, height=LEVEL + 0.5), site)
     with pytest.raises(earthdog.UserError, match=r"0\.50 m above the ground"):
         earthdog.action_to_arc(action(), seen, aloft, site)
+
+
+def test_the_machine_and_its_trucks_keep_back_from_an_edge_as_in_sand(worksite):
+    """Each place is 5.3 m from a face 2.5 m high, which the simulator's own rule allows."""
+    ahead, behind, aside = (
+        surface(lambda x, y, at=at: np.where(np.hypot(x - at[0], y - at[1]) < 0.7, -2.5, 0))
+        for at in ((0, -10), (-6, 0), (0, 12))
+    )
+    past = surface(lambda x, y: np.where(np.hypot(x + 6, y + 4) < 0.7, -2.5, 0))
+    for survey, chosen, cause in (
+        (ahead, {"kind": 1, "left": -0.5}, "would be so near to a drop that the weakest soil"),
+        (past, {"kind": 1, "left": -1}, "would be so near to a drop that the weakest soil"),
+        (behind, action(), "stands so near to a drop that the weakest soil"),
+        (aside, action(dump=(np.pi / 2, 6)), "truck's place is unsafe"),
+    ):
+
+        def guide(survey=survey, chosen=chosen, **options):
+            site, seen = worksite(survey=survey, **options)
+            move = earthdog.action_to_move(chosen, POSE, site)
+            return move or earthdog.action_to_arc(chosen, seen, POSE, site)
+
+        assert guide(soil="stiff-clay")
+        with pytest.raises(earthdog.UserError, match=cause):
+            guide()
+    site, _ = worksite(survey=behind)
+    assert earthdog.action_to_move({"kind": 1, "forward": 0.2}, POSE, site)
+
+
+def test_no_arc_takes_the_ground_that_holds_up_a_keep_out(worksite, tmp_path):
+    house = outline(tmp_path / "house.geojson", 0, 2.5, 12, 6)
+    site, seen = worksite(LEVEL - 3, keep_out=house)
+    rng = np.random.default_rng(0)
+    for _ in range(120):
+        chosen = action(*rng.uniform((-8, 5, 0.3, 1), (14, 7.4, 0.8, 3)), dump=(-np.pi / 2, 7))
+        arc = earthdog.action_to_arc(chosen, seen, POSE, site)
+        seen = earthdog.observe(None, POSE, site, executed=arc, bucket=0)
+    away_m = (NORTH + 2.5 - site.plot.lattice.centres()[..., 1]).clip(0)
+    down_m = LEVEL - site.cells["top_mm"] / 1000
+    assert down_m.max() > 1
+    assert (down_m <= np.tan(np.radians(34)) * away_m).all()
+
+
+def test_a_later_pose_may_not_forget_its_machine_or_its_units(worksite):
+    site, seen = worksite()
+    for other in dataclasses.replace(POSE, machine="5t"), dataclasses.replace(POSE, units="ft"):
+        with pytest.raises(earthdog.UserError, match="machine= and units= of the first"):
+            earthdog.observe(None, other, site)
+        with pytest.raises(earthdog.UserError, match="machine= and units= of the first"):
+            earthdog.action_to_arc(action(), seen, other, site)
+
+
+@pytest.mark.parametrize(("units", "unit_m"), [("m", 1), ("us-ft", 1200 / 3937)])
+def test_a_tilted_machines_teeth_follow_the_arc(units, unit_m, connection):
+    """PyBullet itself stands the URDF on the slope, and says where its teeth are."""
+    rises, heading_deg = np.array([0.12, -0.07]), 205
+    pose = earthdog.Pose(EAST, NORTH, LEVEL, heading_deg, units=units)
+    lattice = Lattice.covering(Box(EAST - 45, NORTH - 45, EAST + 45, NORTH + 45), 1)
+    survey, design = (
+        Surface(Path("slope"), Grid(lattice, (heights - down).__getitem__))
+        for heights in [LEVEL + (lattice.centres() - (EAST, NORTH)) @ rises]
+        for down in (0, 0.5)
+    )
+    site = earthdog.Worksite(survey, design, pose, server=connection)
+    seen = earthdog.observe(None, pose, site)
+    arc = earthdog.action_to_arc(action(swing_deg=-30), seen, pose, site)
+    assert arc.slope == pytest.approx(rises, abs=0.001)
+    assert np.linalg.norm(arc.entry[:2] - (EAST, NORTH)) * unit_m == pytest.approx(6.45, abs=0.01)
+
+    yaw = np.radians(90 - heading_deg)
+    ahead, left = rises @ (np.cos(yaw), np.sin(yaw)), rises @ (-np.sin(yaw), np.cos(yaw))
+    pitch, roll = np.arctan(ahead), np.arctan(left / np.hypot(1, ahead))
+    rocked = dataclasses.replace(pose, pitch_deg=np.degrees(pitch) + 2, roll_deg=np.degrees(roll))
+    arm = load_arm(build_urdf(pose.figures))
+    for given_pose, more_rad in (pose, 0), (rocked, np.radians(2)):
+        turn = bullet.getQuaternionFromEuler([roll, -pitch - more_rad, yaw])
+        bullet.resetBasePositionAndOrientation(arm.body, (0, 0, 0), turn, client("machine"))
+        motion = earthdog.arc_to_trajectory(arc, given_pose, connection)
+        for end in 0, -1:
+            arm.move(motion.angles_rad[end, 0], motion.angles_rad[end, 1:].tolist())
+            assert arm.position(4) == pytest.approx(
+                (arc.path[end] - pose.origin) * unit_m, abs=0.01
+            )
+    with pytest.raises(earthdog.UserError, match="degrees from that of the ground"):
+        earthdog.arc_to_trajectory(arc, dataclasses.replace(rocked, roll_deg=-rocked.roll_deg))
+    with pytest.raises(earthdog.UserError, match="or neither"):
+        dataclasses.replace(pose, pitch_deg=3)
 
 
 def test_a_scan_is_moved_onto_the_survey_and_its_gaps_change_nothing(worksite):

@@ -13,7 +13,7 @@ from earthdog.earthworks.real.dig_table import read_digs
 from earthdog.earthworks.real.recordings import columns_of
 from earthdog_storage.verify import verify_log
 
-from .conftest import EAST, FLAT, LEVEL, NORTH, POSE, cloud, drag
+from .conftest import EAST, FLAT, LEVEL, NORTH, POSE, cloud, drag, outline
 
 FOOT = 0.3048
 TABLE = """\
@@ -144,6 +144,7 @@ def test_a_table_reads_as_people_save_it(saved, tmp_path):
         ("30.5", "30500", "from line 2: a force is 30500 kN"),
         (",3", ",-3", "most forces .* are negative"),
         ("49.7,,,,,,\n2", "49.7,,,,,,lost.tif\n2", "from line 6: there is no scan"),
+        (",,\n2", ",,a.las\n2", "from lines 2 and 6 both name a.las"),
         ("machine_height", "machine_level,machine_z", "two columns for machine_height"),
         (",time,", ",when,", "has no column time"),
         ("2027-01-31T", "01/02/2027 ", None),
@@ -174,6 +175,59 @@ def test_digs_in_feet_meet_a_survey_and_scans_in_other_formats(tmp_path, server)
     episode = earthdog.open_log(tmp_path / "run").episode(0)
     np.testing.assert_allclose(episode.states["removed_m3"], [0, 0.36, 0.18], rtol=0.06)
     assert episode.observations["above_design_m"][[0, -1]].max(axis=(1, 2, 3)).tolist() == [1, 1.5]
+
+
+def level_survey(folder, height=LEVEL):
+    corners = [(EAST + x, NORTH + y, height) for x in (-14, 14) for y in (-14, 14)]
+    np.savetxt(folder / "survey.csv", corners, "%.2f", ",", header="x,y,z", comments="")
+
+
+def test_heights_on_another_datum_than_the_survey_are_not_taken_as_digs(tmp_path, server):
+    level_survey(tmp_path)
+    for text, cause in (
+        (
+            TABLE.replace(",49.", ",79.").replace(",50,", ",80,"),
+            "line 2: the pose is 30.00 m above",
+        ),
+        (TABLE.replace(",49.8", ",47.8").replace(",49.7", ",45.7"), "m3 or more, in one bucket"),
+    ):
+        with pytest.raises(earthdog.UserError, match=cause):
+            earthdog.import_log(table(tmp_path, text), tmp_path / "run", server=server)
+    assert sorted(each.name for each in tmp_path.iterdir()) == ["digs.csv", "survey.csv"]
+    aloft = TABLE.replace(",49.", ",50.").replace("50,0,", "51,0,")
+    result = earthdog.import_log(table(tmp_path, aloft), tmp_path / "run", server=server)
+    assert "cut nothing" in result["warnings"][0]
+
+
+def test_a_wait_may_come_before_a_move(tmp_path, server):
+    header, *rows = TABLE.splitlines()
+    late = [
+        "2,2027-02-01T00:10:55,500006.45,4100001,49.7,,,500000,4100001,50,,620",
+        "2,2027-02-01T00:11:05,500004.55,4100001,49.7,,,,,,,",
+    ]
+    text = "\n".join([f"{header},waiting_s", *(f"{row}," for row in rows[:4]), *late])
+    earthdog.import_log(table(tmp_path, text), tmp_path / "run", server=server)
+    states = earthdog.open_log(tmp_path / "run").episode(0).states
+    assert (states["seconds"].sum(), states["waiting_s"].sum()) == (685, 615)
+
+
+def test_a_later_plan_keeps_every_outline_of_the_folder(tmp_path, server):
+    level_survey(tmp_path)
+    outline(tmp_path / "boundary.geojson", 4, -2, 7, 2)
+    outline(tmp_path / "KeepOuts.geojson", 4, 1, 7, 5)
+    outline(tmp_path / "keep-out-gas.json", 4, -5, 7, -1.5)
+    table(tmp_path, TABLE)
+    (unread := tmp_path / "keep_out_water.kml").touch()
+    with pytest.raises(earthdog.UserError, match=r"keep_out_water\.kml"):
+        earthdog.import_log(tmp_path, tmp_path / "run", server=server)
+    unread.unlink()
+    result = earthdog.import_log(tmp_path, run := tmp_path / "run", server=server)
+    assert len(result["read"]) == 4
+
+    rest = earthdog.plan(run, LEVEL - 0.5, out=tmp_path / "rest", pace=1, server=server)
+    assert rest["cut_m3"] == pytest.approx(3 * 4 * 0.5 - 0.3 * 1.8, abs=0.2)
+    assert rest["left_by_cause"]["keep_out"] > 3.3
+    assert any("batter" in warning for warning in rest["warnings"])
 
 
 def test_a_run_with_no_ground_opens_but_tells_no_soil(tmp_path, server):

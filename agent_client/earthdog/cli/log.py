@@ -184,7 +184,7 @@ def import_digs(
     boundary
         An outline, within which the design is to be dug. By default the folder's boundary.
     keep_out
-        An outline of ground that is to be left alone. May repeat. By default the folder's keep-out.
+        An outline of ground that is to be left alone. May repeat. The folder's own count too.
     spoil
         Whether the soil was carted away, or heaped on the site.
     truck_m3

@@ -73,13 +73,16 @@ def plan(
     digger = _for_earthworks(setting("policy", policy) or DIGGER)
     named = setting("domain", domain)
     check_free(folder)
-    rest = None
+    rest, within = None, boundary
     if not isinstance(survey, Surface) and Path(survey).is_dir():
         require_site_extra()
         from earthdog.earthworks.calibration.rest import rest_of
 
         rest = rest_of(survey, scan, named, given, server)
-        design = rest.design if design is None else design
+        if design is None:
+            design = rest.design
+        else:
+            within = boundary or rest.boundary
         survey, named, given = rest.survey, rest.soils, rest.options
     elif scan is not None:
         raise UserError("--scan is for a real machine's run: give a whole survey in its place")
@@ -99,7 +102,7 @@ def plan(
 
         player = resolve_policy(EARTHWORKS, digger, chosen.device, estimator=chosen.estimator)
         closed = [*keep_outs, *(rest.keep_outs if rest else ())]
-        layout = setting_out.set_out(site, boundary, closed, start, equipment, safe_in)
+        layout = setting_out.set_out(site, within, closed, start, equipment, safe_in)
         settings = layout.settings.SerializeToString()
         specs = [draw_spec(soil, settings, Draws.EVAL, chosen.seed) for soil in soils]
         asked = {

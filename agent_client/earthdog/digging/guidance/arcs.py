@@ -17,6 +17,8 @@ class Arc:
     """The point that the action aims at. No other is farther below the ground."""
     dump: Floats | None = None
     """In Earthworks, the ground at the truck or the heap into which a full bucket is emptied."""
+    slope: tuple[float, float] | None = None
+    """In Earthworks, how the ground under the tracks rises for each metre east and north."""
 
     @property
     def entry(self) -> Floats:

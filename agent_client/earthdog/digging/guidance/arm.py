@@ -40,9 +40,11 @@ class Trajectory:
 def arc_to_trajectory(arc: Arc | ArrayLike, pose: Pose, server: Server = None) -> Trajectory:
     """The motion that takes the teeth along an arc, or along any rows of points on the site.
 
-    One that the machine's joints cannot make is refused.
+    It allows for the pose's tilt, or else for the arc's `slope`. One that the machine's joints
+    cannot make is refused.
     """
-    path_m = pose.to_machine(points_of(arc.path if isinstance(arc, Arc) else arc, "the path"))
+    path, slope = (arc.path, arc.slope) if isinstance(arc, Arc) else (arc, None)
+    path_m = pose.to_machine(points_of(path, "the path")) @ pose.tracks(slope).T
     request = messages.DriveArmRequest(machine=pose.figures, path_m=path_m.ravel())
     with reach(server) as connection:
         motion = connection.locate().ask(lambda way: MachineServiceStub(way).DriveArm, request)

@@ -37,6 +37,8 @@ class Rest(NamedTuple):
     survey: Surface
     design: Surface | None
     """None if the run had none."""
+    boundary: Outline | None
+    """The design is cut to it already."""
     keep_outs: list[Outline]
     soils: list[DomainLike]
     options: dict[str, Any]
@@ -75,6 +77,7 @@ def rest_of(
     return Rest(
         _surface(plot.heights(cells["top_mm"]), plot.lattice, config, Path(run)),
         _surface(design, plot.lattice, config, Path(run)) if is_cut.any() else None,
+        plot.boundary,
         list(plot.keep_outs),
         [as_mapping(below_tops(soil, cells)) for soil in soils],
         options,
@@ -94,7 +97,8 @@ def _plot_of(site: SiteMap, config: Mapping[str, Any], run: Path) -> Plot:
     survey = _surface(site.cells["survey_mm"] / 1000 / units.height_m, lattice, config, run)
     keep_outs = tuple(Outline(shapely.from_wkt(text)) for text in config["keep_outs"])
     whole = Site(survey, Level(math.nan), units, "", ())
-    return Plot(whole, None, keep_outs, site.rig, lattice, site.cells, 0)
+    boundary = config["boundary"] and Outline(shapely.from_wkt(config["boundary"]))
+    return Plot(whole, boundary, keep_outs, site.rig, lattice, site.cells, 0)
 
 
 def _equipment(settings: EarthworksSettings, given: Mapping[str, Any]) -> dict[str, Any]:

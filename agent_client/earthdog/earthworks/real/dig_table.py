@@ -208,7 +208,14 @@ def _events(
 
 
 def _check_whole(path: Path, events: Sequence[Event]) -> None:
-    """For what no one row shows: a clock in other units, and forces of the other sign."""
+    """For what no one row shows: a scan filled down, a clock in other units, a force's sign."""
+    lines: dict[str, int] = {}
+    for event in events:
+        if event.scan and lines.setdefault(event.scan, event.line) != event.line:
+            raise UserError(
+                f"{path}, the rows from lines {lines[event.scan]} and {event.line} both name "
+                f"{event.scan}: keep it only on the last dig before it was taken"
+            )
     if not (digs := [event for event in events if len(event.path)]):
         raise UserError(f"{path} has no dig: give each a number in the column `dig`")
     gaps_s = np.diff([dig.ended_s for dig in digs])

@@ -1,6 +1,7 @@
 """Between an Earthworks policy and a real machine: scans and forces in, arcs and moves out."""
 
-import dataclasses
+import cmath
+import itertools
 import math
 from typing import NamedTuple, NoReturn
 
@@ -9,13 +10,14 @@ from numpy.typing import ArrayLike
 
 from earthdog.digging.guidance.arcs import Arc
 from earthdog.digging.guidance.pose import Pose
-from earthdog.earthworks.planning.setback import Caution, caution_for, lowest_mm
+from earthdog.earthworks.planning.setback import Caution, lowest_mm, refusal_at
 from earthdog.earthworks.real.plots import Scan
 from earthdog.earthworks.real.recordings import TASK
 from earthdog.earthworks.real.states import SLOT
 from earthdog.earthworks.real.strokes import Strip, nearest_dig, polar, strip_of
 from earthdog.earthworks.real.worksite import Told, Worksite, check_bucket
 from earthdog.survey.lattice import Floats
+from earthdog.survey.units import alike
 from earthdog_api.actions import ActionLike, stack_actions
 from earthdog_api.compiled import kernel
 from earthdog_api.earthworks import frame
@@ -30,7 +32,7 @@ from earthdog_api.earthworks.actions import (
 )
 from earthdog_api.earthworks.bucket import ROOM
 from earthdog_api.earthworks.rig import Rig
-from earthdog_api.earthworks.safety import UNSAFE, Plane, footing, is_clear_of_truck, route
+from earthdog_api.earthworks.safety import ROUTE_STEP, UNSAFE, Plane, is_clear_of_truck, route
 from earthdog_api.earthworks.sites import KEEP_OUT, Cells
 from earthdog_api.earthworks.swath import Swath, aim_mm, limits_mm
 from earthdog_api.errors import UserError
@@ -45,6 +47,7 @@ _SHORT_OF_LIMIT = 1.5
 _ON_GROUND, _ARRIVED = 2, 5
 """How near the pose must be to the ground on the map, and to the end of a move."""
 _SAME_HEADING_RAD = math.radians(5)
+_IF_WEAK = " that the weakest soil might not hold it"
 
 
 class Move(NamedTuple):
@@ -62,7 +65,7 @@ def observe(
     force_kn: ArrayLike | None,
     bucket: float | None,
 ) -> Observation:
-    now, goal = site.locate(pose), site.goal
+    now, goal = _locate(pose, site), site.goal
     has_turned = abs(frame.wrapped(now.heading_rad - site.stand.heading_rad)) > _SAME_HEADING_RAD
     stand = now if goal or has_turned or site.has_moved(now) else site.stand
     if force_kn is not None and executed is None:
@@ -88,7 +91,7 @@ def observe(
 def action_to_move(action: ActionLike, pose: Pose, site: Worksite) -> Move | None:
     """Where an Earthworks action drives the machine, or None if it is a dig.
 
-    A move that is unsafe on the site's map is refused.
+    A move that is unsafe on the site's map, in its weakest soil, is refused.
     """
     numbers, stand = _checked(action), site.stand
     if numbers[0] != pb.ACTION_KIND_MOVE:
@@ -102,14 +105,18 @@ def action_to_move(action: ActionLike, pose: Pose, site: Worksite) -> Move | Non
     end = route(site.cells, stand[:2], (x_m, y_m), site.rig.scale)
     if end.refusal:
         _refuse(site, end.refusal, "move", f"the machine would be {UNSAFE[end.refusal]}")
+    steps = math.ceil(math.dist(stand[:2], (x_m, y_m)) / (ROUTE_STEP * site.rig.cell_m))
+    way_m = np.linspace(stand[:2], (x_m, y_m), steps + 1).tolist()
+    # A machine may leave a place that has become unsafe, but must not come to another.
+    faults = list(itertools.dropwhile(bool, (_refusal(site, *place) for place in way_m)))
+    if not faults or any(faults):
+        cause = f"the machine would be {UNSAFE[pb.ACTION_REFUSAL_NEAR_AN_EDGE]}{_IF_WEAK}"
+        _refuse(site, pb.ACTION_REFUSAL_NEAR_AN_EDGE, "move", cause)
     site.goal = frame.Pose(x_m, y_m, end.plane.height_mm / 1000, heading_rad)
     site.refusal = pb.ACTION_REFUSAL_TOO_ROUGH
     easting, northing, height = site.plot.to_site(site.goal[:3]).tolist()
     heading_deg = site.plot.heading_deg(heading_rad)
-    to = dataclasses.replace(
-        pose, easting=easting, northing=northing, height=height, heading_deg=heading_deg
-    )
-    return Move(to, parks=False)
+    return Move(Pose(easting, northing, height, heading_deg, pose.machine, pose.units), parks=False)
 
 
 def action_to_arc(action: ActionLike, pose: Pose, site: Worksite) -> Arc:
@@ -121,8 +128,7 @@ def action_to_arc(action: ActionLike, pose: Pose, site: Worksite) -> Arc:
     stations = round(dig.length_m / rig.cell_m)
     strip = strip_of(site.cells, rig, stand, dig.swing_rad, dig.radius_m, stations)
     _check_places(dig, strip, site)
-    caution = caution_for(site.soils, rig)
-    edges_mm = _edges_mm(site.cells, strip.swath, rig, stand, dig, tracks, caution)
+    edges_mm = _edges_mm(site.cells, strip.swath, rig, stand, dig, tracks, site.caution)
     if not (count := len(edges_mm)):
         _refuse(site, pb.ACTION_REFUSAL_OUT_OF_REACH, "dig", "its ground is out of reach")
 
@@ -144,7 +150,9 @@ def action_to_arc(action: ActionLike, pose: Pose, site: Worksite) -> Arc:
     ground_m = site.cells["top_mm"][int(y_m / rig.cell_m), int(x_m / rig.cell_m)] / 1000
     site.refusal = pb.ACTION_REFUSAL_OUT_OF_REACH
     path, deepest = np.vstack([above[0], edge, above[-1]]), cuts_mm[:count].sum(axis=1).argmax()
-    return Arc(path, edge[deepest], site.plot.to_site((x_m, y_m, ground_m)))
+    slope = complex(tracks.x_mm, tracks.y_mm) * cmath.rect(0.001 / rig.cell_m, site.plot.turn_rad)
+    dump = site.plot.to_site((x_m, y_m, ground_m))
+    return Arc(path, edge[deepest], dump, (slope.real, slope.imag))
 
 
 def arc_to_action(arc: Arc | ArrayLike, site: Worksite) -> Action:
@@ -166,24 +174,36 @@ def _refuse(site: Worksite, refusal: int, kind: str, cause: str) -> NoReturn:
     raise UserError(f"this {kind} is refused, as {cause}: observe again, and take another action")
 
 
+def _locate(pose: Pose, site: Worksite) -> frame.Pose:
+    """A trajectory takes its machine and its units from the pose alone, so they must not change."""
+    units = site.plot.site.units
+    if pose.figures != site.machine or not all(map(alike, pose.site_units, units)):
+        raise UserError(
+            f"the pose has another machine or other units than the site, which is in {units}: "
+            "give every pose the machine= and units= of the first"
+        )
+    return site.locate(pose)
+
+
 def _check_pose(pose: Pose, site: Worksite) -> Plane:
     """Returns the ground under the tracks."""
-    if site.has_moved(site.locate(pose)):
+    if site.has_moved(_locate(pose, site)):
         raise UserError("the machine has moved since it was last observed: observe again")
-    plane = footing(site.cells, *site.stand[:2], site.rig.scale).plane
-    if abs(off_m := site.stand.height_m - plane.height_mm / 1000) > _ON_GROUND * site.rig.cell_m:
-        raise UserError(
-            f"the pose is {abs(off_m):.2f} m {'above' if off_m > 0 else 'below'} the ground: "
-            "give the height of the bottom of the tracks, on the survey's datum"
-        )
-    return plane
+    return site.ground_within(_ON_GROUND)
+
+
+def _refusal(site: Worksite, x_m: float, y_m: float) -> int:
+    """Of a place for the machine or a truck, in the weakest soil."""
+    rig = site.rig
+    return refusal_at(site.cells, x_m / rig.cell_m, y_m / rig.cell_m, rig, site.caution)
 
 
 def _check_places(dig: Dig, strip: Strip, site: Worksite) -> None:
     """Of the machine, the bucket and the spoil."""
     cells, rig = site.cells, site.rig
-    if refusal := footing(cells, *site.stand[:2], rig.scale).refusal:
-        _refuse(site, refusal, "dig", f"the machine stands {UNSAFE[refusal]}")
+    if refusal := _refusal(site, *site.stand[:2]):
+        soil = _IF_WEAK * (refusal == pb.ACTION_REFUSAL_NEAR_AN_EDGE)
+        _refuse(site, refusal, "dig", f"the machine stands {UNSAFE[refusal]}{soil}")
     x_m, y_m = frame.point_at(site.stand, dig.dump_swing_rad, dig.dump_radius_m)
     row, column = math.floor(y_m / rig.cell_m), math.floor(x_m / rig.cell_m)
     is_on_site = 0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]
@@ -192,7 +212,7 @@ def _check_places(dig: Dig, strip: Strip, site: Worksite) -> None:
     if site.settings.spoil == pb.SPOIL_TRUCKS:
         far, apart_rad = dig.radius_m / rig.cell_m, dig.dump_swing_rad - dig.swing_rad
         ends = far - len(strip.used), far
-        if footing(cells, x_m, y_m, rig.scale).refusal or not is_clear_of_truck(
+        if _refusal(site, x_m, y_m) or not is_clear_of_truck(
             apart_rad, dig.dump_radius_m / rig.cell_m, *ends, rig.width
         ):
             cause = "its truck's place is unsafe or in its way"

@@ -2,6 +2,8 @@
 
 import contextlib
 import math
+import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,6 +18,7 @@ from earthdog.digging.machines import MachineLike, load_machine
 from earthdog.earthworks.real.dig_table import DigTable, Event, read_digs
 from earthdog.earthworks.real.plots import survey_from
 from earthdog.earthworks.real.recorder import Recorder
+from earthdog.earthworks.surveyed.config import several
 from earthdog.output.progress import progress_bar
 from earthdog.survey.design import DesignLike, read_design
 from earthdog.survey.formats.reading import ENDINGS, read_scan, read_surface
@@ -23,6 +26,7 @@ from earthdog.survey.lattice import Floats
 from earthdog.survey.site import open_site
 from earthdog.survey.surface import Surface
 from earthdog.survey.units import Units, alike, metres_in, name_of
+from earthdog_api.earthworks.rig import rig_of
 from earthdog_api.errors import UserError
 from earthdog_api.v1.excavation_pb2 import Machine
 from earthdog_storage.outputs import check_free, writing
@@ -31,6 +35,8 @@ from earthdog_storage.run import PathLike
 DIGS = "digs.csv"
 WARNINGS_LISTED = 5
 _OUTLINES = ".geojson", ".json", ".dxf"
+_KEEP_OUT = re.compile("keep[-_ ]?out", re.IGNORECASE)
+_MOST_BUCKETS = 4
 
 
 class Imported(TypedDict):
@@ -39,10 +45,13 @@ class Imported(TypedDict):
     with_force: int
     """How many of the digs have any reading of force."""
     scans: int
+    cut_m3: float
     hours: float
     """From the first row to the last."""
     machine: str
     units: str
+    read: list[str]
+    """The survey, the design and the outlines, so that one which was not found is missed."""
     warnings: list[str]
 
 
@@ -63,8 +72,8 @@ def import_log(
 ) -> Imported:
     """Makes the run `out`, whole or not at all. `folder` may also be the file of digs itself.
 
-    A machine, design, survey, boundary or keep-out that is not given is the folder's file of that
-    name, if it has one. The options are those of `plan`.
+    A machine, design, survey or boundary that is not given is the folder's file of that name, if it
+    has one, and the folder's keep-outs are added to any given. The options are those of `plan`.
     """
     file = _digs_file(Path(folder))
     check_free(Path(out))
@@ -77,6 +86,8 @@ def import_log(
         target = None if design is None else read_design(design, columns)
         survey = survey or _beside(within, "survey", ENDINGS)
         ground = read_surface(survey, columns) if survey else None
+        boundary = boundary or _beside(within, "boundary", _OUTLINES)
+        keep_outs = _keep_outs(within, several(keep_out))
 
         def scan_at(line: int) -> Surface:
             with _naming(file, line):
@@ -94,20 +105,22 @@ def import_log(
                 partial,
                 design=target,
                 survey=ground,
-                boundary=boundary or _beside(within, "boundary", _OUTLINES),
-                keep_out=keep_out or _beside(within, "keep-out", _OUTLINES),
+                boundary=boundary,
+                keep_out=keep_outs,
                 spoil=spoil,
                 truck_m3=truck_m3,
                 server=connection,
             ) as recorder,
             progress_bar("importing", len(poses)) as update,
         ):
-            recorder.notes = notes
+            recorder.notes, cuts_m3 = notes, []
             for done, (event, pose) in enumerate(zip(table.events, poses, strict=True), 1):
                 scan = scan_at(event.line) if event.scan else None
                 with _naming(file, event.line):
-                    _record(recorder, event, pose, sizes, scan)
+                    cuts_m3 += _record(recorder, event, pose, sizes, scan)
                 update(done, "")
+            if ground:
+                _check_cuts(file, cuts_m3, poses[0].figures)
 
     said = [str(each.message) for each in caught if each.category is UserWarning]
     said += [f"{file} has columns that are not read: {', '.join(table.ignored)}"] * bool(
@@ -115,26 +128,30 @@ def import_log(
     )
     said += ["with no survey and no scan, volumes are for level ground"] * (not ground)
     digs = [event for event in table.events if len(event.path)]
+    read = survey, design, boundary, *keep_outs
     return {
         "out": str(out),
         "digs": len(digs),
         "with_force": sum(bool((dig.force_kn > 0).any()) for dig in digs),
         "scans": len(scans),
+        "cut_m3": sum(cuts_m3),
         "hours": (table.events[-1].ended_s - table.events[0].began_s) / 3600,
         "machine": str(machine) if machine else "13t (assumed: see --machine)",
         "units": str(site_units),
+        "read": [str(each) for each in read if isinstance(each, str | os.PathLike)],
         "warnings": list(dict.fromkeys(said))[-WARNINGS_LISTED:],
     }
 
 
 def _record(
     recorder: Recorder, event: Event, pose: Pose, sizes: Floats, scan: Surface | None
-) -> None:
+) -> list[float]:
+    """Returns the m3 of its dig, if it is one."""
     if not len(event.path):
         recorder.scan(scan, pose, time=event.ended_s)
-        return
+        return []
     recorder.stand(pose, time=event.began_s)
-    recorder.dig(
+    cut_m3 = recorder.dig(
         event.path * sizes,
         pose,
         time=event.ended_s,
@@ -143,6 +160,16 @@ def _record(
         dump=None if event.dump is None else event.dump * sizes,
         waiting_s=event.waiting_s,
     )
+    return [cut_m3]
+
+
+def _check_cuts(file: Path, cuts_m3: Sequence[float], machine: Machine) -> None:
+    """For teeth whose heights are on another datum than the ground's."""
+    fix = "check that the teeth's heights are on the ground's datum, and that its survey is recent"
+    if (usual_m3 := np.median(cuts_m3)) > _MOST_BUCKETS * rig_of(machine).capacity_m3:
+        raise UserError(f"most digs in {file} cut {usual_m3:.1f} m3 or more, in one bucket: {fix}")
+    if not usual_m3:
+        warnings.warn(f"most digs in {file} cut nothing: {fix}", stacklevel=1)
 
 
 @contextlib.contextmanager
@@ -172,6 +199,17 @@ def _beside(folder: Path, name: str, endings: Sequence[str]) -> Path | None:
     if found[1:]:
         raise UserError(f"{found[0]} and {found[1]} could each be the {name}: remove one")
     return found[0] if found else None
+
+
+def _keep_outs(folder: Path, given: list[str]) -> list[str]:
+    """With every file that is named as one, since one that was passed over would be dug through."""
+    found = [file for file in sorted(folder.iterdir()) if _KEEP_OUT.match(file.name)]
+    readable = {file.stem for file in found if file.suffix.lower() in _OUTLINES}
+    found = [
+        file for file in found if file.suffix.lower() in _OUTLINES or file.stem not in readable
+    ]
+    named = {Path(each.rpartition("#")[0] or each).resolve() for each in given}
+    return given + [str(file) for file in found if file.resolve() not in named]
 
 
 def _scan_file(file: Path, event: Event) -> Path:

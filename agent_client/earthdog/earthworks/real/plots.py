@@ -74,7 +74,8 @@ def plot_for(
         site = dataclasses.replace(site, design=Level(math.nan))
     else:
         site = dataclasses.replace(site, warnings=tuple(volume_of(site, within)["warnings"]))
-    return crop(site, within, closed, rig, start) or crop_around(site, closed, rig, start, AROUND)
+    plot = crop(site, within, closed, rig, start) or crop_around(site, closed, rig, start, AROUND)
+    return dataclasses.replace(plot, boundary=within)
 
 
 def surface_of(scan: Scan, columns: str | None) -> Surface:

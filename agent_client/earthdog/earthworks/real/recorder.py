@@ -40,6 +40,8 @@ Time = datetime.datetime | float | None
 LONGEST_STEP_S = 60.0
 """Unless it is told, it takes the time of a dig or a move beyond this to be waiting."""
 _BEHIND_RAD = math.radians(95)
+_ON_SURVEY = 5
+"""In cells. A first pose that is further than this from the ground is on another datum."""
 
 
 class _AsDrawn(Worksite):
@@ -83,7 +85,9 @@ class Recorder:
         """What else the run's config.json is to hold."""
         self._site: Worksite | None = None
         self._log: LogWriter | None = None
-        self._clock_s = -math.inf
+        self._clock_s = self._dug_s = -math.inf
+        self._waited_s = 0.0
+        """What the moves since the last dig were logged as having waited."""
 
     def scan(self, points: Scan | None, pose: Pose, *, time: Time = None) -> None:
         """Logs the ground between digs, from where the machine now stands."""
@@ -112,8 +116,8 @@ class Recorder:
         dump: ArrayLike | None = None,
         bucket: float | None = None,
         waiting_s: float | None = None,
-    ) -> None:
-        """Logs a dig, once it and any dump have ended.
+    ) -> float:
+        """Logs a dig, once it and any dump have ended, and returns the m3 that it cut.
 
         `path` has the points that the middle of the cutting edge went through, and `force_kn` the
         horizontal force at each. `scan` is the ground afterwards. `dump` is the easting and the
@@ -127,7 +131,7 @@ class Recorder:
         sighting = site.sight(surface) if surface else None
         dump_m = None if dump is None else _place_m(dump, site)
         check_bucket(bucket)
-        if waiting_s is not None and not 0 <= waiting_s <= now_s - self._clock_s:
+        if waiting_s is not None and not 0 <= waiting_s <= now_s - self._dug_s:
             raise UserError(f"waiting_s is {waiting_s:g}: give at most the time since the last dig")
 
         if not self._log:
@@ -140,10 +144,12 @@ class Recorder:
             self._move(site, stand, self._clock_s)
         action, told = site.dig(stroke, sighting, dump_m, bucket)
         self._step(site, action, told, now_s, waiting_s)
+        self._dug_s, self._waited_s = now_s, 0.0
         x, y = (told["path_m"][0, :2] // site.rig.cell_m).astype(int)
         if not (min(x, y) >= 0 and site.plot.surveyed[y : y + 1, x : x + 1].any()):
             message = "some digs are off the survey, so their volumes are unknown: give a wider one"
             warnings.warn(message, stacklevel=2)
+        return float(told["removed_m3"] + told["overcut_m3"])
 
     def close(self) -> None:
         if self._log:
@@ -173,7 +179,9 @@ class Recorder:
         pose = dataclasses.replace(pose, machine=self._machine or pose.machine)
         self._ground: Ground = "survey" if self._survey else "scans" if scan else "assumed"
         survey = self._survey or survey_from([scan] if scan else [], [pose])
-        return _AsDrawn(survey, self._design, pose, **self._options)
+        site = _AsDrawn(survey, self._design, pose, **self._options)
+        site.ground_within(_ON_SURVEY)
+        return site
 
     def _start(self, site: Worksite, time: Time, now_s: float) -> None:
         design = self._design
@@ -189,8 +197,6 @@ class Recorder:
         self._states, self._clock_s = site.states.row(site.stand, {}), now_s
         spec = Spec(0, {}, site.settings.SerializeToString(), "real", is_real=True)
         self._log.start_episodes(SLOT, [spec], self._states)
-        for warning in site.plot.site.warnings:
-            warnings.warn(warning, stacklevel=3)
 
     def _move(self, site: Worksite, stand: frame.Pose, now_s: float) -> None:
         action = move_action(site.stand, stand.x_m, stand.y_m, stand.heading_rad, site.rig.scale)
@@ -202,9 +208,9 @@ class Recorder:
     ) -> None:
         assert self._log
         seconds, before = now_s - self._clock_s, self._states
-        waiting_s = (
-            max(seconds - LONGEST_STEP_S, 0) if waiting_s is None else min(waiting_s, seconds)
-        )
+        waiting_s = seconds - LONGEST_STEP_S if waiting_s is None else waiting_s - self._waited_s
+        waiting_s = min(max(waiting_s, 0), seconds)
+        self._waited_s += waiting_s
         told = told | {"seconds": seconds, "waiting_s": waiting_s, "bucket": min(site.bucket, 1)}
         after = site.states.row(site.stand, told)
         gain_m3 = (before["remaining_m3"] - after["remaining_m3"] - after["overcut_m3"]).item()

@@ -34,6 +34,7 @@ def describe_plot(plot: "Plot") -> dict[str, Any]:
         "units_m": plot.site.units,
         "crs": survey.crs.to_wkt() if survey.crs else None,
         "height_datum": survey.height_datum,
+        "boundary": plot.boundary and plot.boundary.area.wkt,
         "keep_outs": [outline.area.wkt for outline in plot.keep_outs],
     }
 

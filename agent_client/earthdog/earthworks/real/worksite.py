@@ -1,6 +1,7 @@
 """A real machine's site, as it stands now."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -32,6 +33,7 @@ from earthdog_api.earthworks.actions import (
     dig_action,
     single,
 )
+from earthdog_api.earthworks.safety import Plane, footing
 from earthdog_api.errors import UserError
 from earthdog_api.machines import DEFAULT_MACHINE
 from earthdog_api.observations import Observer
@@ -56,8 +58,8 @@ class Worksite:
     """It keeps the map, from the survey, the digs that it is told of and the scans.
 
     `pose` is where the machine starts, and says which machine it is and the site's units. `soil`
-    sets how near to an edge the machine digs: by default as in sand. A `held` machine never moves.
-    The other options are those of `plan`.
+    sets how near to an edge the machine digs, stands and drives: by default as in sand. A `held`
+    machine never moves. The other options are those of `plan`.
     """
 
     def __init__(
@@ -80,6 +82,7 @@ class Worksite:
         self.soils = resolve_domains(TASK, soil or WEAKEST_SOIL)
         self.plot = plot_for(survey, design, pose, boundary, several(keep_out), columns)
         self.machine, self.rig = pose.figures, self.plot.rig
+        self.caution = caution_for(self.soils, self.rig)
         self.cells = self._aim().copy()
         self.stand = self.locate(pose)
         entry = self.stand.x_m, self.stand.y_m, self.stand.heading_rad
@@ -96,6 +99,9 @@ class Worksite:
         """What a policy is told, if the last action that was given out is not made."""
         self._pull_kn = pull_of(self.machine, server)
         self._dump, self._knows_dumps = (USUAL_DUMP_RAD, USUAL_DUMP_M * self.rig.scale), False
+        for said in self.plot.site.warnings, *(each.warnings for each in self.plot.keep_outs):
+            for warning in said:
+                warnings.warn(warning, stacklevel=2)
 
     def locate(self, pose: Pose) -> frame.Pose:
         x_m, y_m, height_m = self.to_plot(pose.origin)
@@ -109,6 +115,16 @@ class Worksite:
 
     def has_moved(self, to: frame.Pose) -> bool:
         return math.dist(to[:3], self.stand[:3]) > SAME_STAND * self.rig.cell_m
+
+    def ground_within(self, cells: float) -> Plane:
+        """That under the tracks. A stand that is further above or below it is refused."""
+        plane = footing(self.cells, *self.stand[:2], self.rig.scale).plane
+        if abs(off_m := self.stand.height_m - plane.height_mm / 1000) > cells * self.rig.cell_m:
+            raise UserError(
+                f"the pose is {abs(off_m):.2f} m {'above' if off_m > 0 else 'below'} the ground: "
+                "give the height of the bottom of the tracks, on the survey's datum"
+            )
+        return plane
 
     def sight(self, scan: Scan, columns: str | None = None) -> Sighting:
         return sight(surface_of(scan, columns), self.plot, self.cells)
@@ -184,7 +200,7 @@ class Worksite:
 
     def _aim(self) -> sites.Cells:
         """The cells with the design that a machine may be guided to."""
-        return holding_up_keep_outs(self.plot.cells, caution_for(self.soils, self.rig))
+        return holding_up_keep_outs(self.plot.cells, self.caution)
 
     def _load(self, cut_m3: float, is_dumped: bool, bucket: float | None) -> float:
         """Returns the share of the bucket that was emptied."""
