@@ -55,6 +55,8 @@ class Contest:
     more_is_better: bool = False
     finished: str = ""
     """The score that says if a job was finished, where one that was not looks quick."""
+    reached: str = ""
+    """The score that says if an episode got there, where one that did not counts as the limit."""
     references: Mapping[str, str] = field(default_factory=dict)
     """Policies that are shown but cannot win, with why."""
 

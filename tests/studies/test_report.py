@@ -79,7 +79,7 @@ def test_a_name_stays_text_in_every_format(reported):
 
 def test_a_browser_leads_with_the_verdict_and_draws_every_chart(reported, digging, browse):
     page, unspaced = browse(reported["page"]), AWKWARD.replace(" ", "")
-    assert re.match(r".+ came first, with .* digs to clear 90 %: that is", page.inner_text("h1"))
+    assert re.match(r".+ came first, with .* digs to clear 90 %.*: that is", page.inner_text("h1"))
     assert page.locator("#verdict .js-plotly-plot").bounding_box()["y"] < 200
     names = page.locator("#verdict .ytick text").all_text_contents()
     assert any(name.replace(" ", "").startswith(unspaced) for name in names)
@@ -261,6 +261,7 @@ def test_the_page_names_the_jobs_and_dogs_that_are_not_done(herding, tmp_path):
         file.unlink()
     page = Path(earthdog.report(study, run)["page"]).read_text("utf-8")
     assert "has no result for adaptive-0" in page
+    assert "<h1>So far, " in page
     assert "train has not finished training" in page
 
 

@@ -50,6 +50,35 @@ def test_a_lead_is_a_win_only_if_its_paired_interval_excludes_zero():
     assert "0.400 less than slow" in judged(ours, theirs, jobs("slow", 0.4), against="slow").title
 
 
+def test_a_lead_is_no_win_if_a_rival_is_near_or_the_evidence_is_thin():
+    ours, slow = jobs("ours"), jobs("slow", 1)
+    for results, doubt in [
+        ([ours, jobs("near", 0.01), slow], "its lead over near may be chance"),
+        ([jobs("ours", count=4), jobs("slow", 1, count=4)], "fewer than 5 episodes are too few"),
+        ([jobs("ours", seed=0), slow], "ours was trained with only one seed"),
+    ]:
+        title = judged(*results, against="slow").title
+        assert re.match(f"ours came first, .* than slow, .* excludes zero, but {doubt}", title)
+    assert judged(jobs("ours", seed=0), jobs("ours", seed=1), slow).title.startswith("ours won")
+
+
+def test_a_tie_is_called_one_and_a_small_lead_does_not_read_as_zero():
+    ours = jobs("ours")
+    twin = ours.model_copy(update={"method": "twin"})
+    assert judged(ours, twin, jobs("slow", 1), against="slow").title.startswith(
+        "ours tied with twin, at "
+    )
+    verdict = judged(ours, jobs("ours", 3e-4).model_copy(update={"method": "close"}))
+    assert "0.0003 less" in verdict.title
+    assert min(interval_in(verdict)) > 0
+
+
+def test_the_sentence_says_when_failures_are_counted_as_the_limit():
+    scores = {"default": {"seconds": [300, 300, 300, 100], "penned": [0, 0, 0, 1]}}
+    stray = Result(task="flock", method="stray", seed=None, test={"seed": 0}, scores=scores)
+    assert "(the 75 % of episodes that failed count as the limit)" in judged(stray).title
+
+
 def test_tests_of_unequal_length_are_compared_whole_as_independent():
     ours, theirs = jobs("ours"), jobs("theirs", 1, count=100)
     minutes = (60 * np.array(result.scores["loam"]["hours"]) for result in (theirs, ours))
@@ -77,7 +106,7 @@ def test_rows_that_met_other_episodes_are_named_and_left_out():
         jobs("lucky", -3, test_seed=7, **both),
         jobs("narrow", -3, seed=0),
     )
-    assert verdict.title.startswith("scripted won")
+    assert re.match("scripted came first.* than learned", verdict.title)
     assert "tested on other episodes: lucky, narrow" in verdict.caption
 
 

@@ -13,7 +13,10 @@ from earthdog_storage.reader import Episode
 BASELINES = ("random", "scripted", "greedy", "oracle")
 DOMAINS = (*TEST_SOILS, "random")
 CONTEST = Contest(
-    "digs to clear 90 %", itemgetter("digs_to_90"), references={"oracle": "knows the soil"}
+    "digs to clear 90 %",
+    itemgetter("digs_to_90"),
+    reached="reached_90",
+    references={"oracle": "knows the soil"},
 )
 
 

@@ -10,7 +10,7 @@ from earthdog_api.flock.geometry import field_of
 from earthdog_storage.reader import Episode
 
 DOMAINS = ("default", "random")
-CONTEST = Contest("seconds to pen the flock", itemgetter("seconds"))
+CONTEST = Contest("seconds to pen the flock", itemgetter("seconds"), reached="penned")
 OPEN_DOMAINS = ("strombom", "strombom-20", "strombom-10")
 
 

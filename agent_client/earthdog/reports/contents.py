@@ -21,13 +21,15 @@ def grouped(kit: Kit, results: Sequence[Result]) -> list[Group]:
     return group([r for r in results if RECORDED not in r.scores], order) + group(recorded, ())
 
 
-def verdict_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Plot | None:
+def verdict_of(
+    kit: Kit, groups: Sequence[Group], against: str | None, is_whole: bool = True
+) -> Plot | None:
     """Recordings were given no test, so they are compared only where there is nothing else."""
     contest = kit.scores and kit.scores.contest
     others = [g for g in groups if RECORDED not in g.results[0].scores]
     tested = [g for g in others if g.results[0].test]
     rival = comparisons.find_rival(tested, against) if against else None
-    return verdict(others or groups, contest, rival) if contest else None
+    return verdict(others or groups, contest, rival, is_whole) if contest else None
 
 
 def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Iterator[Exhibit]:

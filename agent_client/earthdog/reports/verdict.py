@@ -1,13 +1,15 @@
 """What a report opens with: which method won, by how much, and whether that is sure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from earthdog.kit import Contest
 from earthdog.options.conditions import differences
+from earthdog.playing.curves import RECORDED
 from earthdog.results.bootstrap import Estimate, Scores, bootstrap, paired_difference
 from earthdog.results.charts import Axis, Chart, Dots, Level, Panel
 from earthdog.results.exhibits import Plot
@@ -17,6 +19,10 @@ FINISHED_WITHIN, LEAST_FINISHED = 0.02, 0.5
 """A row's time counts if the share of jobs that it finished is so near the best, and so large."""
 OFF_THE_SCALE = 5
 """The last row is left off the chart if it is so many times as far behind as the one before."""
+LEAST_SAMPLES = 5
+"""Of fewer, chance alone puts all on one side of zero more than one time in ten."""
+_TIED = 1e-9
+"""A lead that is only the rounding of a sum."""
 
 
 class _Row(NamedTuple):
@@ -28,8 +34,19 @@ class _Row(NamedTuple):
     def is_tested(self) -> bool:
         return bool(self.group.results[0].test)
 
+    @property
+    def has_trials(self) -> bool:
+        """Each value is then from a training of its own."""
+        return not (self.is_tested or RECORDED in self.group.results[0].scores)
 
-def verdict(groups: Sequence[Group], contest: Contest, against: Group | None) -> Plot | None:
+    @property
+    def samples(self) -> int:
+        return self.values.shape[1] if self.is_tested else self.values.size
+
+
+def verdict(
+    groups: Sequence[Group], contest: Contest, against: Group | None, is_whole: bool
+) -> Plot | None:
     """Its title is the sentence. The winner is set against the row `against`, or the runner-up."""
     domains, entrants = _entrants(groups)
     if not domains:
@@ -42,15 +59,24 @@ def verdict(groups: Sequence[Group], contest: Contest, against: Group | None) ->
     rows = sorted(_rows(entrants, contest, domains), key=lambda row: sign * row.values.mean())
     first, *rivals = [row for row in rows if row.group.method not in contest.references] or rows
     rival = next((row for row in rivals if row.group is against), next(iter(rivals), None))
-    if rows[1:]:
-        marks = [_difference(row, first) if row is not first else Estimate(0, 0, 0) for row in rows]
+    behind = {row.group.label: _difference(row, first) for row in rows if row is not first}
+    if behind:
+        marks = [behind.get(row.group.label, Estimate(0, 0, 0)) for row in rows]
         quantity = f"Difference from {first.group.label}, in {contest.words}"
     else:
         marks, quantity = [bootstrap(first.values)], contest.words
+    leads = {row.group.label: _times(sign, behind[row.group.label]) for row in rivals}
+    digits = _digits(leads[rival.group.label] if rival else bootstrap(first.values))
+    score = f"{first.values.mean():.{digits}f} {contest.words}"
+    if contest.reached:
+        asides.insert(0, "An episode that fails counts as the limit.")
+        [reached] = _rows([first.group], Contest("", itemgetter(contest.reached)), domains)
+        if failed := round(100 * (1 - reached.values.mean())):
+            score += f" (the {failed} % of episodes that failed count as the limit)"
+    sentence = "So far, " * (not is_whole) + _sentence(contest, score, first, rival, leads, digits)
+
     while len(rows) > 3 and abs(marks[-1].mean) > OFF_THE_SCALE * np.abs(marks[:-1]).max() > 0:
         asides.append(f"Off the scale: {rows.pop().group.label}, at {marks.pop().mean:+.3g}.")
-
-    digits = _digits(_difference(rival, first) if rival else bootstrap(first.values))
     names = [f"{_name(row, contest)}: {row.values.mean():.{digits}f}" for row in rows]
     means, lows, highs = np.transpose(marks)
     places = -np.arange(len(rows))
@@ -62,7 +88,6 @@ def verdict(groups: Sequence[Group], contest: Contest, against: Group | None) ->
         "intervals over episodes and seeds, or over trials. They are too narrow where those are "
         "few, and do not allow for the first having been picked from many."
     )
-    sentence = _sentence(contest, first, rival, digits)
     return Plot("verdict", sentence, " ".join([caption, *asides]), Chart([panel], 1))
 
 
@@ -125,28 +150,60 @@ def _difference(row: _Row, other: _Row) -> Estimate:
     return Estimate(gap := ours.mean - theirs.mean, gap - below, gap + above)
 
 
+def _times(sign: int, estimate: Estimate) -> Estimate:
+    return Estimate(sign * estimate.mean, *sorted([sign * estimate.low, sign * estimate.high]))
+
+
 def _name(row: _Row, contest: Contest) -> str:
     why = contest.references.get(row.group.method)
     return f"{row.group.label}, which {why}" if why else row.group.label
 
 
 def _digits(estimate: Estimate) -> int:
+    """Enough for its width, and for no lead or margin to read as zero."""
     size = np.nan_to_num(estimate.high - estimate.low) or abs(estimate.mean) or 1
-    return min(max(1 - math.floor(math.log10(size)), 0), 3)
+    usual = min(max(1 - math.floor(math.log10(size)), 0), 3)
+    leads = (value for value in (estimate.mean, estimate.low) if value > _TIED)
+    return max([usual, *(-math.floor(math.log10(value)) for value in leads)])
 
 
-def _sentence(contest: Contest, first: _Row, rival: _Row | None, digits: int) -> str:
-    def span(estimate: Estimate) -> str:
-        return f"the 90 % interval, {estimate.low:z.{digits}f} to {estimate.high:z.{digits}f},"
-
-    name, score = first.group.label, f"{first.values.mean():.{digits}f} {contest.words}"
+def _sentence(
+    contest: Contest,
+    score: str,
+    first: _Row,
+    rival: _Row | None,
+    leads: Mapping[str, Estimate],
+    digits: int,
+) -> str:
+    name = first.group.label
     if not rival:
         return f"{name} has {score}, and no rival on the same episodes."
-    lead = _difference(first, rival) if contest.more_is_better else _difference(rival, first)
-    gap = f"{lead.mean:z.{digits}f} {'more' if contest.more_is_better else 'less'}"
+    if level := [label for label, lead in leads.items() if lead.mean <= _TIED]:
+        return f"{name} tied with {' and '.join(level)}, at {score}."
+    lead = leads[rival.group.label]
+    gap = f"{lead.mean:.{digits}f} {'more' if contest.more_is_better else 'less'}"
     facts = f"with {score}: that is {gap} than {rival.group.label}"
+    span = f"the 90 % interval, {lead.low:z.{digits}f} to {lead.high:z.{digits}f},"
     if math.isnan(lead.low):
-        return f"{name} came first, {facts}, but one episode gives no interval."
-    if lead.low > 0:
-        return f"{name} won, {facts}, and {span(lead)} excludes zero."
-    return f"{name} came first, {facts}, but {span(lead)} includes zero."
+        return f"{name} came first, {facts}, but one {_sample(first, rival)} gives no interval."
+    if lead.low <= _TIED:
+        return f"{name} came first, {facts}, but {span} includes zero."
+    if doubt := next(_doubts(first, rival, leads), None):
+        return f"{name} came first, {facts}, and {span} excludes zero, but {doubt}."
+    return f"{name} won, {facts}, and {span} excludes zero."
+
+
+def _doubts(first: _Row, rival: _Row, leads: Mapping[str, Estimate]) -> Iterator[str]:
+    """Why an interval that excludes zero is still no win."""
+    if min(first.samples, rival.samples) < LEAST_SAMPLES:
+        yield f"fewer than {LEAST_SAMPLES} {_sample(first, rival)}s are too few to be sure"
+    if near := [label for label, lead in leads.items() if not lead.low > _TIED]:
+        yield f"its lead over {' and '.join(near)} may be chance"
+    for row in first, rival:
+        if not row.has_trials and len(row.values) == 1 and row.group.results[0].seed is not None:
+            yield f"{row.group.label} was trained with only one seed"
+
+
+def _sample(*rows: _Row) -> str:
+    """What the row with the fewest has."""
+    return "trial" if min(rows, key=lambda row: row.samples).has_trials else "episode"

@@ -64,10 +64,8 @@ def report(
         verdict: Plot | None = opening
     else:
         kit, groups, missing = _read(paths, episodes, server)
-        verdict, exhibits = (
-            verdict_of(kit, groups, against),
-            list(exhibits_of(kit, groups, against)),
-        )
+        verdict = verdict_of(kit, groups, against, is_whole=not missing)
+        exhibits = list(exhibits_of(kit, groups, against))
         task, rows = kit.task.name, _episode_rows(groups)
     plots = [exhibit for exhibit in exhibits if isinstance(exhibit, Plot)]
     tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
