@@ -29,7 +29,7 @@ from earthdog_storage.writer import LogWriter
 
 from ..survey.conftest import Files
 
-AWKWARD = '<img src=x onerror=alert(1)> &amp; "%{x}" <b>'
+AWKWARD = '<img src=x onerror=alert(1)> &amp; "%{x}" <b> m3'
 FOOT_M, EAST_M, NORTH_M = 0.3048, 600_000, 1_300_000
 LIFT_M = 0.05
 """How far above the ground a line is drawn."""
@@ -188,6 +188,7 @@ def test_a_plan_leads_with_what_a_foreman_needs_on_paper_and_on_a_phone(plan, br
         [list(map(float, row[:3])) for row in rows], expected, atol=0.0051, rtol=0
     )
 
+    assert "cut m³" in page.inner_text("#stands thead")
     page.locator("#stands button").last.press("Enter")
     settle(page)
     assert page.inner_text(".caption").endswith(f"from stand {plan['stands']}")
@@ -242,6 +243,10 @@ def test_two_excavators_dig_side_by_side_with_the_soil_as_estimated(tested, brow
     estimated = {name: float(estimate) for name, _, estimate in rows}
     assert estimated == pytest.approx(policy.estimate, rel=0.01, abs=0.005)
 
+    page.locator("#plots input").last.press("Space")
+    settle(page)
+    assert plotted(page)[1] == {12}
+
     # Any two fills, and the two runs' lines, stay apart for colour-blind readers.
     session = page.context.new_cdp_session(page)
     page.evaluate("() => document.querySelector('.stage').hidden = true")
@@ -282,6 +287,17 @@ def test_herding_is_drawn_as_it_was_logged_and_needs_no_mouse(tested, browse, tm
     check(0, 9)
     press(page, "n", "n", "p", "ArrowRight")
     check(1, 1)
+
+    # What the pointer read does not outlast its step, and any place on a plot takes a click.
+    page.locator(".scene .point").last.hover(force=True)
+    page.wait_for_selector(".readout:has-text('dog 1')")
+    press(page, "ArrowLeft")
+    assert page.text_content(".readout") == ""
+    area = page.locator("#plots .nsewdrag").last
+    area.click(position={"x": area.bounding_box()["width"] * 0.8, "y": 70}, force=True, delay=100)
+    page.wait_for_function("() => slider.valueAsNumber > slider.max / 2")
+    slide(page, 1)
+    page.click("h1")
     last = log.episode(1).steps
     page.keyboard.press("Space")
     page.wait_for_function("() => slider.valueAsNumber > 2")

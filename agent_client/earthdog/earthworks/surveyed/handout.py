@@ -27,7 +27,7 @@ def handout_of(plan: Path, units: Units) -> Handout:
         result = json.loads((plan / "plan.json").read_bytes())
         with (plan / "stands.csv").open(encoding="utf-8", newline="") as file:
             stands = list(map(_stand, csv.DictReader(file)))
-        lines = [(name, text.replace(" m3", " m³")) for name, text in summary(result)]
+        lines = [(name, _cubed(text)) for name, text in summary(result)]
         site_map = _trimmed(plan / "site-map.png")
     except (OSError, ValueError, KeyError, TypeError):
         raise UserError(
@@ -50,12 +50,17 @@ def handout_of(plan: Path, units: Units) -> Handout:
     about_soils = f"Everything else on this page is for {result['soil']}."
     return Handout(
         totals,
-        [warning[0].upper() + warning[1:].replace(" m3", " m³") for warning in result["warnings"]],
+        [warning[0].upper() + _cubed(warning[1:]) for warning in result["warnings"]],
         site_map,
         Table("The stands in order", about_stands, stands) if stands else None,
         Table("The job in other soils", about_soils, soils) if soils[1:] else None,
         LIMITS,
     )
+
+
+def _cubed(text: str) -> str:
+    """Only after a number, since the text may hold a soil's name."""
+    return re.sub(r"(?<=\d) m3\b", " m³", text)
 
 
 def _trimmed(picture: Path) -> bytes:
@@ -74,7 +79,7 @@ def _stand(row: dict[str, str]) -> dict[str, str]:
         **{axis: number(axis, 2) for axis in ("easting", "northing", "height")},
         "heading": f"{round(float(row['heading_deg'])) % 360}°",
         "digs": row["digs"],
-        "bank m³": number("volume_m3", 1),
+        "cut m³": number("volume_m3", 1),
         "minutes": f"{float(row['seconds']) / 60:.0f}",
         **{f"spoil {axis}": number(f"spoil_{axis}", 1) for axis in ("easting", "northing")},
     }

@@ -51,10 +51,10 @@ async function drawSide(figure, n, frame) {
   const own = frameOf(side, frame);
   const ended = own < frame ? `Ended at step ${showing.steps[own]}` : null;
   figure.querySelector(".caption").textContent = ended ?? side.take.captions[own] ?? "";
-  const isFirst = !plot.on;
+  const [isFirst, readout] = [!plot.on, figure.querySelector(".readout")];
+  readout.textContent = "";
   await scenes[n]?.draw(own, showing.steps[own]);
   if (!isFirst || !scenes[n]) return;
-  const readout = figure.querySelector(".readout");
   plot.on("plotly_hover", ({ points }) => readout.textContent = scenes[n].describe(points[0]));
   plot.on("plotly_unhover", () => readout.textContent = "");
   if (!camera.view) return;
@@ -80,6 +80,9 @@ function drawCursor(plot, panel, frame) {
   };
   return Plotly.relayout(plot, {
     shapes: [...plot.layout.shapes.filter((shape) => !shape.name), cursor],
+    // So that a click need not be on the line.
+    hovermode: "x",
+    hoverdistance: -1,
   });
 }
 
@@ -183,6 +186,7 @@ find("play").onclick = play;
 find("back").onclick = () => keys.arrowleft(1);
 find("forward").onclick = () => keys.arrowright(1);
 slider.oninput = () => go(slider.value);
+find("plots").onchange = redraw; // A tick in the key draws the plots without their cursors.
 picker.onchange = () => go(0);
 find("print")?.addEventListener("click", () => print());
 document.querySelectorAll("#stands button").forEach((button, n) => {
