@@ -1,7 +1,10 @@
 """What `view` puts on a page, and what it refuses. test_browser.py looks at the drawing."""
 
+import base64
 import contextlib
 import dataclasses
+import gzip
+import re
 import shutil
 import sqlite3
 import tarfile
@@ -12,6 +15,7 @@ import pytest
 
 import earthdog
 from earthdog.registry import KITS
+from earthdog.results.result import Result
 from earthdog.viewer import showings
 from earthdog_api.episodes import Outcomes
 from earthdog_api.tables import take
@@ -31,6 +35,36 @@ def test_the_command_writes_one_page_and_spares_a_users_file(tested, cli, held):
     (run / "view.html").write_text("mine")
     assert "not as earthdog wrote it" in cli.refusal("view", "run")
     assert (run / "view.html").read_text() == "mine"
+
+
+def test_no_page_tells_where_a_users_files_are(server, held, tmp_path):
+    home = tmp_path / 'Zoë "private" & co'
+    policy = shutil.copytree(KITS["Excavation-v0"].training.pretrained, home / "mine")
+    test = {"episodes": 1, "domain": "soft-solid", "server": server}
+    earthdog.evaluate("excavation", policy, out=home / "ours", **test)
+    earthdog.evaluate("excavation", "random", out=home / "rule", label="by-luck", **test)
+    policy.rename(home / "moved")
+    view = earthdog.view(home / "ours", home / "rule")["page"]
+    assert "weights cannot be loaded" in held(view)[0]["notes"][0]
+    for page in view, earthdog.report(home / "ours", home / "rule")["page"]:
+        text = Path(page).read_text("utf-8").split("<noscript>")[0]
+        for packed in re.findall(r'data-packed="(.*?)"', text):
+            text += gzip.decompress(base64.b64decode(packed)).decode()
+        assert "…/mine" in text
+        assert "by-luck" in text
+        assert tmp_path.name not in text
+
+
+def test_a_report_shortens_the_paths_within_labels_and_options(tmp_path):
+    scores = {"default": {"seconds": [90, 80], "penned": [1, 1], "sheep_penned": [1, 1]}}
+    facts = {"task": "flock", "seed": None, "test": {"seed": 0}, "scores": scores}
+    config = {"init": "/home/ann/first", "offline": ["/home/ann/monday"]}
+    for n in "ab":
+        method = f"/home/ann/{n}/train, estimator /home/ann/judge, snapshot 2"
+        Result(method=method, config=config, **facts).save(tmp_path / f"{n}.json")
+    page = Path(earthdog.report(tmp_path)["page"]).read_text("utf-8")
+    assert "…/b/train, estimator …/judge, snapshot 2" in page
+    assert "/home/ann" not in page
 
 
 def test_what_cannot_be_shown_is_refused(tested, tmp_path):

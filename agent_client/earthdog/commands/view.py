@@ -7,7 +7,7 @@ from typing import TypedDict
 
 from earthdog.registry import find_kit
 from earthdog.replay import with_states
-from earthdog.viewer.page import render
+from earthdog.viewer.page import ends_of, render
 from earthdog.viewer.scenes import Viewer
 from earthdog.viewer.showings import Match, choose, showings
 from earthdog_api.errors import UserError
@@ -58,6 +58,7 @@ def view(
         handout, notes = None, [*notes, str(error)]
     page = render(
         "viewer/web/view.html",
+        [each.config.get("policy") or "" for each in logs],
         task=log.task.id,
         runs={name: viewer.log.config for name, viewer in viewers.items()},
         handout=handout,
@@ -104,11 +105,9 @@ def _key(episode: Summary) -> object:
 
 def _names(logs: Sequence[Log]) -> list[str]:
     """As little of their paths as tells them apart, since a page is sent to others."""
-    paths = [log.path.resolve().parts for log in logs]
-    for length in range(1, max(map(len, paths)) + 1):
-        if len(set(names := ["/".join(parts[-length:]) for parts in paths])) == len(logs):
-            return names
-    raise UserError(f"{logs[0].path} is given twice: give one run, or two that differ")
+    if len(ends := ends_of(paths := [log.path.resolve() for log in logs])) < len(logs):
+        raise UserError(f"{logs[0].path} is given twice: give one run, or two that differ")
+    return [ends[path] for path in paths]
 
 
 def _notes(logs: Sequence[Log], shown: int, total: int) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What the viewers of both digging tasks share: the ground, the machine and the soil's estimate."""
 
 import functools
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,7 +52,10 @@ class DiggingViewer(Viewer):
     @functools.cached_property
     def _estimator(self) -> "Estimator | UserError | None":
         config, task = self.log.config, self.kit.task
-        if not (run := self._trained_run()) or is_learners(run):
+        if not (run := self._trained_run()):
+            policy = config.get("policy", "")
+            return UserError(f"{policy} has moved") if os.sep in policy else None
+        if is_learners(run):
             return None
         from earthdog.digging.learning import snapshots
 

@@ -8,7 +8,7 @@ from earthdog.results.result import UNFINISHED, Incomplete, Result, as_columns
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log
 
-_VARIANTS = ("reveal_domain", "estimator", "snapshot")
+VARIANTS = ("reveal_domain", "estimator", "snapshot")
 """Options of `eval` that make another policy of the same run."""
 
 
@@ -43,11 +43,11 @@ def read_evaluation(
     domains = {name: value for name, value in parts.items() if name.startswith("domain.")}
     policy = {name: value for name, value in parts.items() if name not in domains}
     if UNFINISHED in policy:
-        missing.append(f"{log.path} tested {config['policy']} before it had finished training")
+        missing.append(f"{log.path} tested its policy before it had finished training")
     label, seed = config.get("label"), config.get("training_seed")
     if label or seed is not None:
         policy.pop("policy.hash", None)  # Each seed has other weights.
-    unusual = [f"{name} {config[name]}" for name in _VARIANTS if config.get(name)]
+    unusual = [f"{name} {config[name]}" for name in VARIANTS if config.get(name)]
     return Result(
         task=log.task.name,
         task_id=log.task.id,

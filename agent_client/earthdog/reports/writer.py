@@ -2,14 +2,16 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from earthdog.kit import Kit
-from earthdog.options.conditions import differences, in_words
+from earthdog.options.conditions import as_typed, differences, in_words
 from earthdog.output.progress import console
 from earthdog.output.spreadsheets import write_csv
+from earthdog.playing.scoring import VARIANTS
 from earthdog.registry import find_kit
 from earthdog.reports.contents import exhibits_of, grouped, verdict_of
 from earthdog.reports.sources import read_results
@@ -69,7 +71,7 @@ def report(
         task, rows = kit.task.name, _episode_rows(groups)
     plots = [exhibit for exhibit in exhibits if isinstance(exhibit, Plot)]
     tables = [exhibit for exhibit in exhibits if isinstance(exhibit, Table)]
-    page = _page(task, groups, verdict, [*plots, *tables], missing)
+    page = _page(task, paths, groups, verdict, [*plots, *tables], missing)
 
     folder = Path(out) if out else paths[0] if paths[0].is_dir() else paths[0].parent
     written = {kind: folder / name for kind, name in FILES.items()}
@@ -116,14 +118,17 @@ def _read(
 
 def _page(
     task: str,
+    sources: Sequence[Path],
     groups: Sequence[Group],
     verdict: Plot | None,
     exhibits: Sequence[Exhibit],
     missing: Sequence[str],
 ) -> bytes:
-    tests = [result.test for each in groups for result in each.results if result.test]
+    results = [result for each in groups for result in each.results]
+    tests = [result.test for result in results if result.test]
     return render(
         "reports/page.html",
+        [*sources, *itertools.chain.from_iterable(map(_possible_paths, results))],
         task=task,
         groups=groups,
         verdict=verdict,
@@ -132,6 +137,15 @@ def _page(
         same_test=not any(differences(*pair) for pair in itertools.combinations(tests, 2)),
         in_words=in_words,
     )
+
+
+def _possible_paths(result: Result) -> Iterator[str]:
+    """All the text of it that a page gives. A label may name the folder that it is from."""
+    yield from (result.source, str(Path(result.source).parent))
+    yield from re.split(f", (?:{'|'.join(VARIANTS)}) ", result.method)
+    for option in map(as_typed, [*result.config.values(), *result.test.values()]):
+        values = option if isinstance(option, list) else [option]
+        yield from (value for value in values if isinstance(value, str))
 
 
 def _episode_rows(groups: Sequence[Group]) -> list[dict[str, Any]]:
