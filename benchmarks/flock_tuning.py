@@ -1,6 +1,6 @@
 """Tunes one style of the flock's scripted rule with CMA-ES, and prints it for styles.py.
 
-Each generation meets new episodes, from seed 100 on. Seed 0 is kept for flock_rules.py.
+Each generation meets new episodes, from seed 100 on. Seed 0 is kept for flock_results.py.
 """
 
 import argparse
