@@ -26,7 +26,7 @@ CROWD = np.dtype(
     [
         *((name, np.float32, _ROOM) for name in ("x", "y")),
         *((name, np.int32, _ROOM) for name in ("whole_x", "whole_y", "whole_vx", "whole_vy")),
-        ("rank", np.int32, _ROOM),
+        *((name, np.int32, _ROOM) for name in ("push_x", "push_y", "rank")),
         ("size", np.int64),
     ]
 )
@@ -48,19 +48,25 @@ def survey(crowd: Crowd, positions: Points, velocities: Points, count: int) -> N
 
 
 @kernel
-def crowding(crowd: Crowd, sheep: int, spacing_m: float) -> complex:
-    """Along the sum of the unit vectors from every sheep within `spacing_m`."""
-    x, y, near_m2 = crowd.x[sheep], crowd.y[sheep], np.float32(spacing_m * spacing_m)
-    east = north = np.int32(0)
-    for j in range(crowd.size):
-        dx, dy = x - crowd.x[j], y - crowd.y[j]
-        m2 = dx * dx + dy * dy
-        weight = _COUNTS_PER_UNIT / np.sqrt(m2 + _TINY_M2) if m2 < near_m2 else np.float32(0)
-        east, north = (
-            np.int32(east + np.int32(dx * weight)),
-            np.int32(north + np.int32(dy * weight)),
-        )
-    return complex(east, north)
+def sum_pushes(crowd: Crowd, count: int, spacing_m: float) -> None:
+    """For each sheep, the sum of the unit vectors from every sheep within `spacing_m`.
+
+    Two sheep push each other equally, so each pair is worked out once.
+    """
+    near_m2 = np.float32(spacing_m * spacing_m)
+    for sheep in range(count):
+        x, y = crowd.x[sheep], crowd.y[sheep]
+        east = north = np.int32(0)
+        for j in range(-(-sheep // _LANES) * _LANES):
+            dx, dy = x - crowd.x[j], y - crowd.y[j]
+            m2 = dx * dx + dy * dy
+            near = (m2 < near_m2) & (np.int32(j) < np.int32(sheep))
+            weight = _COUNTS_PER_UNIT / np.sqrt(m2 + _TINY_M2) if near else np.float32(0)
+            push_x, push_y = np.int32(dx * weight), np.int32(dy * weight)
+            east, north = np.int32(east + push_x), np.int32(north + push_y)
+            crowd.push_x[j] -= push_x
+            crowd.push_y[j] -= push_y
+        crowd.push_x[sheep], crowd.push_y[sheep] = east, north
 
 
 @kernel
@@ -85,7 +91,8 @@ def _rank(crowd: Crowd, sheep: int) -> None:
     for j in range(crowd.size):
         dx, dy = x - crowd.x[j], y - crowd.y[j]
         bits = np.float32(dx * dx + dy * dy).view(np.int32)
-        crowd.rank[j] = _LAST_RANK if j == sheep else bits & ~_NUMBER_BITS | j
+        number = np.int32(j)
+        crowd.rank[j] = _LAST_RANK if number == np.int32(sheep) else bits & ~_NUMBER_BITS | number
 
 
 @kernel

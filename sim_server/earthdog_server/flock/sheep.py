@@ -4,7 +4,7 @@ from earthdog_api.compiled import subkernel
 from earthdog_api.flock.vectors import dot, scaled, unit
 from earthdog_server.flock.chance import direction, uniform
 from earthdog_server.flock.episode import Episode
-from earthdog_server.flock.neighbours import Crowd, crowding, nearest, survey
+from earthdog_server.flock.neighbours import Crowd, nearest, sum_pushes, survey
 from earthdog_server.flock.obstacles import fence_sheep, first_contact, shy_from_fences
 
 INERTIA, REPULSION = 0.5, 2.0
@@ -18,6 +18,7 @@ def move_sheep(episode: Episode, crowd: Crowd) -> None:
     before, after = episode.sheep_trail[episode.now - 1], episode.sheep_trail[episode.now]
     dogs = episode.dog_trail[episode.now]
     survey(crowd, before, episode.sheep_velocity, episode.sheep)
+    sum_pushes(crowd, episode.sheep, episode.spacing_m)
     for sheep in range(episode.sheep):
         at = complex(before[sheep])
         move = scaled(_heading(episode, crowd, sheep, at), episode.speed_m_s * episode.tick_s)
@@ -29,8 +30,8 @@ def move_sheep(episode: Episode, crowd: Crowd) -> None:
 @subkernel
 def _heading(episode: Episode, crowd: Crowd, sheep: int, at: complex) -> complex:
     """A unit vector, or zero for a sheep that stands and grazes."""
-    avoiding = unit(crowding(crowd, sheep, episode.spacing_m)) + shy_from_fences(episode, at)
-    urge = scaled(avoiding, REPULSION)
+    pushed = unit(complex(crowd.push_x[sheep], crowd.push_y[sheep]))
+    urge = scaled(pushed + shy_from_fences(episode, at), REPULSION)
     alarmed, fleeing = _alarm(episode, at, episode.flight_m[sheep])
     if not alarmed:
         return unit(urge + direction(episode) if uniform(episode) < GRAZING_CHANCE else urge)
