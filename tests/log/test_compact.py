@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 
+import minari
 import numpy as np
 import pytest
 
@@ -106,6 +107,39 @@ def test_every_reader_gives_what_it_does_for_the_full_log(runs, tmp_path, capsys
         found.append([*results, (out / "film.gif").read_bytes()])
     assert found[0] == found[1]
     assert (found[0][1]["steps"], found[0][1]["mismatches"]) == (640, 0)
+
+
+@pytest.fixture(scope="module")
+def varied(server, tmp_path_factory):
+    """Default training, in which each episode has its own numbers of sheep and dogs."""
+    run = tmp_path_factory.mktemp("varied")
+    earthdog.train("flock", run, steps=16, num_envs=8, learning_rate=3e-4, server=server)
+    return run
+
+
+@pytest.mark.filterwarnings("ignore:.*not within the observation space")
+def test_a_dataset_of_flocks_of_many_sizes_has_the_shapes_of_its_spaces(varied, tmp_path):
+    export_log(varied, tmp_path / "out", "minari")
+    dataset = minari.MinariDataset(tmp_path / "out/data")
+    episodes = list(earthdog.with_states(earthdog.open_log(varied).episodes()))
+    assert len({episode.actions.shape for episode in episodes}) > 1
+    spaces = {**dataset.observation_space, "actions": dataset.action_space}
+    for stored, episode in zip(dataset, episodes, strict=True):
+        parts = stored.observations | {"actions": stored.actions}
+        for name, own in (episode.observations | {"actions": episode.actions}).items():
+            assert parts[name].shape[1:] == spaces[name].shape
+            np.testing.assert_equal(parts[name][:, : own.shape[1]], own)
+            assert np.isnan(parts[name][:, own.shape[1] :]).all()
+    fewest = int(np.argmin([episode.actions.shape[1] for episode in episodes]))
+    [about] = dataset.storage.get_episode_metadata([fewest])
+    with dataset.recover_environment() as env:
+        dogs = len(env.reset(seed=about["seed"], options=about["options"])[0]["dogs"])
+        assert env.step(dataset[fewest].actions[0, :dogs])[1] == episodes[fewest].rewards[0]
+
+
+def test_a_run_s_small_options_are_shown_as_they_were_given(varied, capsys):
+    commands.show(varied)
+    assert "config.learning_rate: 0.0003\n" in capsys.readouterr().out
 
 
 def stopped_halfway(run, monkeypatch, **options):

@@ -126,6 +126,8 @@ def show(
         print_json(about | groups | ({"rows": steps} if steps else {}))
     else:
         flat = {f"{group}.{k}": v for group, values in groups.items() for k, v in values.items()}
+        # Three decimals would show a learning rate of 0.0003 as 0.
+        flat |= {name: f"{value:g}" for name, value in flat.items() if isinstance(value, float)}
         print_result(about | flat, False)
         print_table(steps)
     return report_damage(log.damage)

@@ -129,16 +129,16 @@ def _minari(source: _Source, out: Path) -> None:
     from minari.data_collector import EpisodeBuffer
     from minari.dataset.minari_storage import MinariStorage
 
-    from earthdog.envs.logged import from_text, make_options, reset_options
-    from earthdog.playing.spaces import action_space, in_action_space, observation_space
+    from earthdog.envs.logged import make_options, padded, reset_options, widest_spaces
+    from earthdog.playing.spaces import in_action_space
 
     def buffer(episode: Episode) -> Any:
         last = np.arange(episode.steps) == episode.steps - 1
         return EpisodeBuffer(
             seed=episode.spec.seed if episode.spec else None,
             options=reset_options(episode),
-            observations=episode.observations,
-            actions=in_action_space(episode.task, episode.actions),
+            observations=padded(episode.observations, seen),
+            actions=padded(in_action_space(task, episode.actions), taken),
             rewards=episode.rewards,
             terminations=last & episode.terminated,
             # Minari has no third ending, and a learner must bootstrap from an interrupted step.
@@ -151,9 +151,8 @@ def _minari(source: _Source, out: Path) -> None:
     task, registered = source.log.task, gymnasium.spec(f"earthdog/{source.log.task.id}")
     options = make_options(task, source.log.summaries(**source.filters))
     env_spec = dataclasses.replace(registered, kwargs=registered.kwargs | options)
-    settings = from_text(options.get("encoded_settings", ""))
-    spaces = observation_space(task, settings), action_space(task, settings)
-    storage = MinariStorage.new(data, *spaces, env_spec)
+    seen, taken = widest_spaces(task, source.log.summaries(**source.filters))
+    storage = MinariStorage.new(data, seen, taken, env_spec)
     name = source.name if re.fullmatch(r"[-\w]+-v\d+", source.name) else task.id.lower()
     storage.update_metadata({"dataset_id": name, "minari_version": minari.__version__})
     storage.update_episodes(map(buffer, source.episodes))

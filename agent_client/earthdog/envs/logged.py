@@ -1,11 +1,18 @@
-"""Logged episodes as the options of `make` and `reset`, in values that any dataset can store."""
+"""Logged episodes as a dataset stores them: their spaces, and options for `make` and `reset`."""
 
 import base64
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
 from typing import Any
 
+import numpy as np
+from gymnasium import Space, spaces
+from numpy.typing import NDArray
+
+from earthdog.playing.spaces import action_space, observation_space
 from earthdog_api.episodes import Spec
 from earthdog_api.errors import UserError
+from earthdog_api.observations import each_part
 from earthdog_api.tasks import Task
 from earthdog_storage.episodes import Summary
 
@@ -47,6 +54,31 @@ def make_options(task: Task, episodes: Iterable[Summary]) -> dict[str, Any]:
     if len(settings) == 1 and (shared := settings.pop()):
         options["encoded_settings"] = _to_text(shared)
     return options
+
+
+def widest_spaces(task: Task, episodes: Iterable[Summary]) -> tuple[Space[Any], Space[Any]]:
+    """Of observations and of actions, with room for each episode's arrays and agents."""
+    settings = {episode.settings for episode in episodes} or {b""}
+
+    def widest(space_of: Callable[[Task, bytes], Space[Any]]) -> Space[Any]:
+        found = (space_of(task, each) for each in settings)
+        whole = each_part(lambda *parts: max(parts, key=attrgetter("shape")), *found)
+        return spaces.Dict(list(whole.items())) if isinstance(whole, dict) else whole
+
+    return widest(observation_space), widest(action_space)
+
+
+def padded(steps: Any, space: Space[Any]) -> Any:
+    """An episode's observations or actions in the space's shapes. As in a batch, NaN fills them."""
+
+    def pad(part: NDArray[Any], room: Space[Any]) -> NDArray[Any]:
+        if not room.shape or part.shape[1:] == room.shape:
+            return part
+        filled = np.full((len(part), *room.shape), np.nan, part.dtype)
+        filled[:, : part.shape[1]] = part
+        return filled
+
+    return each_part(pad, steps, space)
 
 
 def from_text(settings: str) -> bytes:
