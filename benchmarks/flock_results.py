@@ -70,21 +70,26 @@ def measure(runs: Path, case: Case, method: str, seed: int | None) -> Result:
 
 
 def tables(results: Path) -> str:
-    about = "| field | dogs | domain | `strombom` | `scripted` | `ppo`, seeds 0, 1 and 2 |"
+    """The share penned, then the seconds. `ppo` has a figure for each seed that has a result."""
+    about = "| field | dogs | domain | `strombom` | `scripted` | `ppo`, by seed |"
     rule = "|---|--:|---|--:|--:|--:|"
     shares, times = [about, rule], [f"{about} against `scripted`, % |", f"{rule}--:|"]
     for case in CASES:
-        found = [Result.load(case.file(results, *each)).scores[case.domain] for each in PLAYERS]
-        start = f"| `{case.field}` | {case.dogs} | `{case.domain}` |"
-        cells = "{} {:,.1f} | {:,.1f} | {:,.1f}; {:,.1f}; {:,.1f} |"
-        shares.append(cells.format(start, *(100 * np.mean(each["penned"]) for each in found)))
-        scripted, *learned = (each["seconds"] for each in found[1:])
-        change = np.divide(
-            paired_difference(np.array(learned), np.array([scripted])), np.mean(scripted)
-        )
-        means = cells.format(start, *(np.mean(each["seconds"]) for each in found))
-        times.append("{} {:+.1f} [{:+.1f}, {:+.1f}] |".format(means, *100 * change))
+        files = (case.file(results, *player) for player in PLAYERS)
+        found = [Result.load(file).scores[case.domain] for file in files if file.exists()]
+        shares.append(row(case, [100 * np.mean(each["penned"]) for each in found]))
+        seconds = [each["seconds"] for each in found]
+        scripted, learned = np.array(seconds[1:2]), np.array(seconds[2:])
+        change = 100 * np.array(paired_difference(learned, scripted)) / scripted.mean()
+        means = row(case, list(map(np.mean, seconds)))
+        times.append("{} {:+.1f} [{:+.1f}, {:+.1f}] |".format(means, *change))
     return "\n\n".join(map("\n".join, (shares, times)))
+
+
+def row(case: Case, means: list[float]) -> str:
+    strombom, scripted, *learned = (f"{mean:,.1f}" for mean in means)
+    about = f"| `{case.field}` | {case.dogs} | `{case.domain}` |"
+    return f"{about} {strombom} | {scripted} | {'; '.join(learned)} |"
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Sheep-steps a second: in this process, and through the service.
+"""Millions of sheep moved a second: in this process, and through the service.
 
-A step of a fenced field is four ticks, in each of which every sheep moves once.
+Every sheep moves once in a tick. In brackets, an environment's step of four ticks counts as one.
 """
 
 import argparse
@@ -9,14 +9,14 @@ import time
 import numpy as np
 from flock_trials import TASK, draw, play
 
-from earthdog.connection import connect
+from earthdog.connection import Connection, connect
 from earthdog.flock.baselines.scripted import Scripted
 from earthdog.playing.environments import Environments
 from earthdog_api.episodes import Spec
 from earthdog_api.flock.geometry import HILL
 from earthdog_server.flock.task import Simulator
 
-STEPS, ROUNDS = 40, 2
+STEPS = 40
 
 
 def recorded_actions(specs: list[Spec]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -42,38 +42,35 @@ def alone(specs: list[Spec], taken: list[tuple[np.ndarray, np.ndarray]]) -> floa
     return time.perf_counter() - began
 
 
-def served(specs: list[Spec], taken: list[tuple[np.ndarray, np.ndarray]], workers: int) -> float:
-    with connect(workers=workers) as connection:
-        environments, seconds = Environments(connection.open(TASK, len(specs))), []
-        environments.reset(np.arange(workers), specs[:workers])  # Each loads its kernels.
-        environments.step(np.arange(workers), taken[0][1][:workers])
-        for _ in range(ROUNDS):
-            began = time.perf_counter()
-            environments.reset(np.arange(len(specs)), specs)
-            for slots, actions in taken:
-                environments.step(slots, actions)
-            seconds.append(time.perf_counter() - began)
-    return float(np.mean(seconds))
+def served(
+    specs: list[Spec], taken: list[tuple[np.ndarray, np.ndarray]], connection: Connection
+) -> float:
+    with connection.open(TASK, len(specs)) as stream:
+        environments, everywhere = Environments(stream), np.arange(len(specs))
+        environments.reset(everywhere, specs)
+        environments.step(*taken[0])  # Each worker loads its kernels.
+        began = time.perf_counter()
+        environments.reset(everywhere, specs)
+        for slots, actions in taken:
+            environments.step(slots, actions)
+        return time.perf_counter() - began
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--num-envs", type=int, default=1024)
+    parser.add_argument("--num-envs", type=int, default=256)
     given = parser.parse_args()
-    print("| millions a second | | sheep-steps | sheep-ticks |\n|---|---|--:|--:|")
-    for field, dogs in ("paddock", 1), ("hill", 1), ("hill", 3):
-        specs = draw(given.num_envs, 0, "random", field=field, dogs=dogs)
-        taken = recorded_actions(specs)
-        millions = (
-            sum(len(slots) for slots, _ in taken) * TASK.count("sheep", specs[0].settings) / 1e6
-        )
-        for name, seconds in {
-            "the simulator alone": alone(specs, taken),
-            "one worker": served(specs, taken, 1),
-            "two workers": served(specs, taken, 2),
-        }.items():
-            rate = millions / seconds
-            print(f"| {field}, {dogs} | {name} | {rate:.1f} | {rate * HILL.ticks_per_step:.1f} |")
+    print("| field | dogs | the simulator alone | served by one worker | by two |")
+    print("|---|--:|--:|--:|--:|")
+    with connect(workers=1) as one, connect(workers=2) as two:
+        for field, dogs in ("paddock", 1), ("hill", 1), ("hill", 3):
+            specs = draw(given.num_envs, 0, "random", field=field, dogs=dogs)
+            taken, sheep = recorded_actions(specs), TASK.count("sheep", specs[0].settings)
+            millions = sum(len(slots) for slots, _ in taken) * sheep / 1e6
+            seconds = alone(specs, taken), served(specs, taken, one), served(specs, taken, two)
+            rates = (millions / each for each in seconds)
+            cells = (f"{rate * HILL.ticks_per_step:.1f} ({rate:.2f})" for rate in rates)
+            print(f"| `{field}` | {dogs} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":
