@@ -25,7 +25,7 @@ protos: .venv/protoc/installed
 	scripts/generate_protos.sh .venv/protoc protos
 
 bench: .venv/installed-dev
-	for name in commands service earthworks_service log herding plan view volume learners; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in commands service earthworks_service log herding plan view volume learners ppo; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 check-wheel: $(BIN)/python
 	scripts/check_install.sh $(BIN)/python

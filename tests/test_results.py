@@ -3,10 +3,13 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import earthdog
 from earthdog.excavation.scores import DOMAINS, summarise
+from earthdog.registry import find_kit
+from earthdog.results.bootstrap import paired_difference
 from earthdog.results.groups import plus_minus
 from earthdog.results.result import Result
 
@@ -32,7 +35,7 @@ def reported(tmp_path_factory):
         name: earthdog.report(ROOT / "results" / name, out=tmp_path_factory.mktemp(name))[
             "markdown"
         ]
-        for name in ("earthworks", "excavation", "herding")
+        for name in ("earthworks", "excavation", "held-out", "herding")
     }
 
 
@@ -108,3 +111,53 @@ def test_herding(reported):
     # The last column is the paper's.
     shown = table(ROOT / "docs/herding.md", "Results")
     assert {name: cells[:-1] for name, cells in shown.items()} == expected
+
+
+def minutes_more(folder, row, rival):
+    """By soil, as the manual writes a paired difference."""
+
+    def minutes(name, soil):
+        found = results(f"{folder}/{name}-?.json") or results(f"{folder}/{name}.json")
+        return 60 * np.array([result.scores[soil]["hours"] for result in found])
+
+    return [
+        "{:+.2f} ({:+.2f}, {:+.2f})".format(*paired_difference(minutes(row, s), minutes(rival, s)))
+        for s in results(f"{folder}/scripted.json")[0].scores
+    ]
+
+
+def test_the_held_out_study(reported):
+    page = ROOT / "docs/generalising.md"
+    assert table(page, "In and beyond") == table(reported["held-out"], "Machine time")
+    for pair, cells in table(page, "Paired differences").items():
+        assert cells == minutes_more("held-out", *pair.split(" less "))
+    [rule] = results("held-out/scripted.json")
+    assert {soil: cells[-1] for soil, cells in table(page, "Generalising").items()} == {
+        soil: f"{np.mean(scores['collapsed_m3']):.1f}" for soil, scores in rule.scores.items()
+    }
+
+
+def ppo_table():
+    """Each task's rows are of the same test episodes, but untrained dogs met only the first 40."""
+
+    def row(kit, soil, name, digits, *patterns, factor=1):
+        summarise, count = find_kit(kit).scores.summarise, len(results(patterns[1])[0].rows(soil))
+        return [
+            plus_minus([factor * summarise(r.rows(soil)[:count])[name] for r in results(p)], digits)
+            for p in patterns
+        ]
+
+    piles = "ppo/excavation/untrained.json", "ppo/excavation/ppo-?.json", "excavation/scripted.json"
+    dogs = "ppo/herding/untrained.json", "ppo/herding/ppo-?.json", "ppo/herding/scripted.json"
+    stands = "ppo/earthworks/untrained.json", "held-out/ppo-?.json", "held-out/scripted.json"
+    return [
+        row("excavation", "random", "digs_to_90", 1, *piles),
+        row("excavation", "random", "overcut_m3", 2, *piles),
+        row("herding", "random", "captures_per_hour", 1, *dogs),
+        row("earthworks", "soft-solid", "finished", 0, *stands, factor=100),
+        row("earthworks", "soft-solid", "hours", 1, *stands, factor=60),
+    ]
+
+
+def test_what_ppo_learns():
+    assert list(table(ROOT / "docs/learners.md", "What it learns").values()) == ppo_table()
