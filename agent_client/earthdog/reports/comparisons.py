@@ -63,8 +63,9 @@ def _rows(
 ) -> list[dict[str, str]]:
     domains = dict.fromkeys(d for g in groups for result in g.results for d in result.scores)
     cells = [{domain: cell(group, domain) for domain in domains} for group in groups]
-    largest = max((abs(e.mean) for row in cells for e in row.values() if e), default=0)
-    digits = max(2 - math.floor(math.log10(largest)), 1) if largest else 1
+    # By the middle cell, or one far-off row would round the close ones away.
+    sizes = [abs(e.mean) for row in cells for e in row.values() if e and abs(e.mean) > 1e-9]
+    digits = max(2 - math.floor(math.log10(np.median(sizes))), 1) if sizes else 1
 
     def text(estimate: Estimate | None) -> str:
         if not estimate:
