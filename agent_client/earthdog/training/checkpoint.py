@@ -11,6 +11,7 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from earthdog.options.fingerprints import digest
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
 from earthdog_storage.outputs import write_bytes
@@ -26,6 +27,10 @@ class Checkpoint:
     arrays: dict[str, NDArray[Any]]
     state: dict[str, Any]
     """Anything that JSON can hold."""
+
+    def digest(self) -> str:
+        """Of what it holds. Its file's bytes differ from one saving to the next."""
+        return digest([self.state, {name: digest(a.tobytes()) for name, a in self.arrays.items()}])
 
     def save(self, path: PathLike, task: Task) -> None:
         """Replaces the file whole or not at all."""

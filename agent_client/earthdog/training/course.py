@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from earthdog.kit import TrainingOrder
 from earthdog.options.config import resolve_config
 from earthdog.options.domains import DomainRange, resolve_domain
+from earthdog.options.stored import is_learners, stored_options
 from earthdog.output.progress import console
 from earthdog.playing.rollout import Draws
 from earthdog.training.curriculum import Curriculum
 from earthdog.training.learner import Learner, State, Transitions
+from earthdog.training.learners import LearnerConfig
 from earthdog.training.loop import Course, Note, check_state, fit, load_snapshot
 from earthdog.training.offline import LoggedStream
 from earthdog.training.options import RunOptions
@@ -73,7 +76,7 @@ class StepCourse(Course):
         if not order.resume and self._choice.varied:
             self.config.draw_settings(np.random.default_rng(0))
         if self.config.init and not (order.resume and (order.out / LATEST).exists()):
-            load_snapshot(learner, order.task, self.config.init)
+            self._start_from(self.config.init)
         check_state(learner)
 
     def train(self) -> Trained:
@@ -158,6 +161,15 @@ class StepCourse(Course):
     def _choice(self) -> _Choice:
         domains = [resolve_domain(self._order.task, each) for each in self.config.domain]
         return _Choice(domains, self.config.encode(), self.config.varied)
+
+    def _start_from(self, run: Path) -> None:
+        """A task's own methods share one form of weights, which no `Learner`'s have."""
+        if is_learners(run) and not isinstance(self.config, LearnerConfig):
+            raise UserError(
+                f"the weights of {run} do not fit {self.config.method}: "
+                f"use its own method, {stored_options(run)['method']}"
+            )
+        load_snapshot(self._learner, self._order.task, run)
 
     def _open_logs(self) -> LoggedStream | None:
         config = self.config

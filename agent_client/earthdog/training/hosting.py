@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from earthdog.kit import TakenStep, TrainingOrder, Weights
 from earthdog.options.config import resolve_config
-from earthdog.options.fingerprints import digest
 from earthdog.options.stored import stored_options
 from earthdog.playing import spaces
 from earthdog.playing.environments import Steps
@@ -76,10 +75,7 @@ class LearnedPolicy(BatchPolicy):
 
     def __init__(self, kind: type[LearnerConfig], weights: Weights) -> None:
         self._config, self._weights = resolve_config(kind, stored_options(weights.run)), weights
-        stored = load_weights(kind.kit.task, weights.run, weights.snapshot)
-        self._hash = digest(
-            [stored.state, {k: digest(a.tobytes()) for k, a in stored.arrays.items()}]
-        )
+        self._hash = load_weights(kind.kit.task, weights.run, weights.snapshot).digest()
 
     def __repr__(self) -> str:
         """Its fingerprint is made of this."""

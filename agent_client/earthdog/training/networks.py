@@ -49,7 +49,10 @@ def load_module(module: torch.nn.Module, arrays: Mapping[str, NDArray[Any]], pre
     try:
         module.load_state_dict(_under(arrays, prefix))
     except RuntimeError:
-        raise UserError(f"the stored {prefix} does not fit a {type(module).__name__}") from None
+        raise UserError(
+            f"the stored {prefix} does not fit a {type(module).__name__}: "
+            "use the method and the sizes that its run had"
+        ) from None
     if _has_nan(module):
         raise UserError(f"the stored {prefix} holds NaN: use an earlier snapshot, or train it anew")
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from earthdog.options.stored import stored_options
 from earthdog.training.checkpoint import Checkpoint
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
@@ -21,6 +22,7 @@ def snapshot_numbers(run: Path) -> list[int]:
 def load_weights(task: Task, run: Path, snapshot: int | None = None) -> Checkpoint:
     """One of a run's snapshots: by default its latest."""
     if not (numbers := snapshot_numbers(run)):
+        stored_options(run)  # This refuses whatever is no training run.
         raise UserError(f"{run} has no weights yet: go on with `train {task.name} --resume`")
     if snapshot and snapshot not in numbers:
         raise UserError(f"{run} has no snapshot {snapshot}: choose from {numbers}")
