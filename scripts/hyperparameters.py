@@ -16,6 +16,7 @@ from earthdog.training.options import PpoOptions, SamplerOptions
 from earthdog.training.samplers import SAMPLERS
 
 PAGE = Path(__file__).parents[1] / "docs/hyperparameters.md"
+TASKS = {kit.task.name: kit.learning.defaults for _, kit in sorted(KITS.items())}
 TEXT = """\
 # Hyper-parameters
 
@@ -65,7 +66,8 @@ def table(kind: type[Config], names: Iterable[str], owners: Mapping[str, Mapping
             if name in values:
                 by_value.setdefault(text(values[name]), []).append(f"`{owner}`")
         usual = text(field.default)
-        if field.default is None and by_value:
+        # A method or a sampler fills in what is left out, whereas a task only differs from it.
+        if field.default is None and by_value and not set(owners) & set(TASKS):
             usual = max(by_value, key=lambda value: len(by_value[value]))
         others = [f"{v} for {', '.join(who)}" for v, who in by_value.items() if v != usual]
         meaning = " ".join(str(field.description).split())
@@ -82,10 +84,6 @@ def text(value: Any) -> str:
 
 
 def page() -> str:
-    tasks = {
-        kit.task.name: kit.learning.defaults
-        for kit in sorted(KITS.values(), key=lambda k: k.task.id)
-    }
     methods = {
         n: vars(m) | vars(m.blueprint) | {"discount": m.blueprint.gamma} for n, m in METHODS.items()
     }
@@ -107,11 +105,11 @@ def page() -> str:
         pass
 
     return TEXT.format(
-        run=table(LearnerConfig, [name for name in run if name != "method"], tasks),
+        run=table(LearnerConfig, [name for name in run if name != "method"], TASKS),
         samplers=table(
             SamplerOptions, SamplerOptions.model_fields, {n: vars(s) for n, s in SAMPLERS.items()}
         ),
-        ppo=table(PpoOptions, PpoOptions.model_fields, tasks),
+        ppo=table(PpoOptions, PpoOptions.model_fields, TASKS),
         digging=table(LearningConfig, digging, methods),
         herding=table(Dogs, Dogs.model_fields, recipes),
     )
