@@ -71,8 +71,6 @@ class Scores:
     summarise: Callable[[Sequence[Score]], Score]
     compared: Sequence[str] = ()
     """Those of an episode's scores that reports compare, the chief one first. By default all."""
-    held_out: str | None = None
-    """The parameter whose range a study's named domains split. By default the first."""
     contest: Contest | None = None
     domains_for: Callable[[Mapping[str, Any]], Sequence[DomainLike] | None] = field(
         default=lambda settings: None

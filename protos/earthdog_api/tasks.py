@@ -20,7 +20,7 @@ Domain = Mapping[str, float]
 class Task:
     """One version of a task: its messages, and what they declare."""
 
-    def __init__(self, proto: ModuleType) -> None:
+    def __init__(self, proto: ModuleType, held_out: str | None = None) -> None:
         declared = proto.DESCRIPTOR.GetOptions().Extensions[schema_pb2.task]
         self.id: str = declared.id
         self.name, _, version = self.id.lower().rpartition("-v")
@@ -36,6 +36,8 @@ class Task:
         self.settings_type = _message(proto, "Settings")
         self.actions = ActionForm(self.actions_type)
         self.parameters = fields.of(self.domain_type)
+        self.held_out = held_out
+        """The parameter whose range `seen`, `between` and `beyond` split. By default the first."""
 
         states = fields.of(self.states_type)
         self.observed = [field for field in states if fields.options(field).observed]
@@ -86,7 +88,7 @@ TASKS = {
         Task(earthworks_pb2),
         Task(excavation_pb2),
         Task(herding_pb2),
-        Task(flock_pb2),
+        Task(flock_pb2, held_out="stubborn_share"),
     )
 }
 

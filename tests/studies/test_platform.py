@@ -15,7 +15,9 @@ import earthdog
 from earthdog.cli import main
 from earthdog.playing.curves import RECORDED, read_recording
 from earthdog.registry import KITS, find_kit
+from earthdog.reports.comparisons import paired
 from earthdog.results.bootstrap import bootstrap, paired_difference
+from earthdog.results.groups import group
 from earthdog.results.result import CURVE, Result
 from earthdog.studies import runner
 
@@ -46,6 +48,7 @@ def test_one_seeds_interval_is_scipys_and_seeds_widen_it():
     _, low, high = bootstrap(scores + np.array([[0], [3], [6]]))
     assert high - low > 3
     assert np.isnan(bootstrap(scores[:, :1]).low)
+    assert np.isnan(paired_difference(np.ones((2, 1)), scores).low)
 
 
 def test_pairing_takes_out_what_the_episodes_share():
@@ -165,13 +168,53 @@ def test_a_tasks_own_method_is_tested_beyond_its_training_beside_ppo():
         "soft-solid"
     }
     test = {"domain": {"cohesion_kpa": [75, 105]}, "episodes": 1, "snapshot": 4}
-    scores = earthdog.evaluate("excavation", "study/runs/spade-0/train", **test)["domains"][
-        "custom"
-    ]
+    [scores] = earthdog.evaluate("excavation", "study/runs/spade-0/train", **test)[
+        "domains"
+    ].values()
     means = Result.load(Path("study/spade-0.json")).details[CURVE]["means"]["beyond"]
     assert means["removed_m3"][3] == pytest.approx(scores["removed_m3"], abs=1e-3)
     rows = table(earthdog.report("study"), "Volume and digs")
     assert (list(rows)[-2:], list(rows["ppo"])) == (["spade", "ppo"], ["beyond"])
+
+
+def test_an_outside_agent_trains_and_is_tested_in_a_studys_own_splits():
+    small = {"episodes": 2, "sheep": 3}
+    earthdog.study("flock", "study", methods=["scripted"], test_domain=["seen", "beyond"], **small)
+    earthdog.evaluate(
+        "flock", "scripted", out="mine", label="mine", domain=["seen", "beyond"], **small
+    )
+    row = table(earthdog.report("study", "mine"), "Difference in seconds from scripted")["mine"]
+    assert [float(row[name].split()[0]) for name in ("seen-low", "seen-high", "beyond")] == [0] * 3
+
+    with gymnasium.make("earthdog/Herding-v0", domain="between") as env:
+        assert 0.144 < env.reset(seed=0)[1]["domain"]["sheep_speed_m_s"] < 0.168
+        with pytest.raises(earthdog.UserError, match="give seen-low or seen-high"):
+            env.reset(options={"domain": "seen"})
+    earthdog.train("herding", "run", method="ppo", steps=16, domain="seen")
+    assert {e.label for e in earthdog.open_log("run").summaries()} == {"seen-low", "seen-high"}
+
+
+def test_a_far_off_row_does_not_round_the_close_ones_away():
+    def row(name, hours):
+        scores = {"loam": {"hours": [hours]}}
+        return Result(task="earthworks", method=name, seed=None, test={}, config={}, scores=scores)
+
+    rule, *others = group([row(str(n), 1 + h) for n, h in enumerate([0, 1e-4, 2e-4, 0.3])], ())
+    assert float(paired(others, "hours", rule).rows[0]["loam"]) == 1e-4
+
+
+def test_a_label_says_only_what_was_given_and_had_an_effect():
+    usual = {"domain": ["random"], "offline": None, "steps": 9, "method.window": 5}
+    changes = {"domain": ["loam"]}, {"steps": 18, "offline": ["logs"]}, {"method.window": None}
+    results = [
+        Result(task="excavation", method="m", seed=0, test={}, config=usual | each, scores={})
+        for each in changes
+    ]
+    assert [each.label for each in group(results, ())] == [
+        "m (domain loam, method.window 5, steps 9)",
+        "m (method.window 5, offline logs, steps 18)",
+        "m (domain random, method.window None, steps 9)",
+    ]
 
 
 def test_a_schedule_is_judged_by_a_test_where_the_study_chooses_its_domains():
@@ -205,10 +248,12 @@ def test_the_command_line_sweeps_offline_runs_and_switches(monkeypatch):
 
     asked = []
     monkeypatch.setattr(runner, "run_locally", no_jobs)
-    command("study earthworks --out a --methods spade --seeds 0 --sweep offline=x/one,x/two")
     domains = "--train-domain seen --test-domain beyond"
+    command(
+        f"study earthworks --out a --methods spade --seeds 0 {domains} --sweep offline=seen,x/y"
+    )
     command(f"study flock --out b --methods ppo --seeds 0 {domains} --dogs 2")
-    assert [training["offline"] for training in asked] == [["x/one"], ["x/two"], None]
+    assert [training["offline"] for training in asked] == [["seen"], ["x/y"], None]
     assert (len(asked[2]["domain"]), asked[2]["dogs"]) == (2, 2)
     command("collect excavation --policy random --episodes 1 --out log")
     command("train excavation --out run --steps 5 --split=false --offline log log")

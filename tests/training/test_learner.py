@@ -14,6 +14,7 @@ from earthdog.options.domains import resolve_domain
 from earthdog.replay import verify_replay
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.samplers import Finished, LevelReplay
+from earthdog.training.snapshots import snapshot_path
 from earthdog.training.states import pack, unpack
 from earthdog_api.episodes import Spec
 from earthdog_api.tasks import find_task
@@ -61,6 +62,18 @@ def test_init_starts_from_a_runs_weights():
     assert list(earthdog.open_log("next").metrics())[-1].values["seen"] == 50
     with pytest.raises(earthdog.UserError, match="weights of first do not fit"):
         earthdog.train("excavation", "other", method="ppo", init="first")
+    with pytest.raises(earthdog.UserError, match=r"use its own method, .*Steady"):
+        earthdog.train("excavation", "other", init="first")
+
+
+def test_a_run_goes_on_from_equal_weights_that_were_saved_again():
+    earthdog.train("excavation", "first", learner=Steady, steps=2)
+    done = earthdog.train("excavation", "next", learner=Steady, steps=2, init="first")
+    for _ in range(4):  # The order of a file's header is left to chance.
+        Checkpoint.load(file := snapshot_path(Path("first"), 10)).save(
+            file, find_task("excavation")
+        )
+        assert earthdog.train("excavation", "next", resume=True) == done
 
 
 def test_our_own_learners_take_init_and_hyperparameters(weights):
@@ -69,6 +82,8 @@ def test_our_own_learners_take_init_and_hyperparameters(weights):
     np.testing.assert_equal(weights("next"), weights("first"))
     assert weights("next")["learner.critic.middle.weight"].shape == (2, 8, 8)
     assert earthdog.load_policy("first").learner.blueprint.gamma == 0.3
+    with pytest.raises(earthdog.UserError, match="use the method and the sizes"):
+        earthdog.train("excavation", "wider", init="first")
 
     dogs = {"schedule": "direct", "trials": 1, "sim_hours": 0.002}
     earthdog.train("herding", "dog", first_value=7, **dogs)
@@ -195,7 +210,7 @@ class Hoarding(Steady):
         ("excavation", {"method": "ppo", "shaping": 2}, "nothing is added to this task's rewards"),
         ("excavation", {"method": "adversarial", "estimator_memory": 4}, "reads one dig"),
         ("excavation", {"discount": 1}, "discount is 1"),
-        ("excavation", {"init": "absent"}, "absent"),
+        ("excavation", {"init": "absent"}, "absent is not a run"),
         ("excavation", {"offline": "absent"}, "absent is not a run"),
         ("excavation", {"offline": ".", "domain": "hard-solid"}, "leave out domain"),
         ("excavation", {"learner": Steady, "depth": "deep"}, "depth is 'deep'"),
@@ -230,3 +245,4 @@ def test_the_command_line_has_each_methods_flags(cli):
 def test_the_reference_page_is_true():
     page = runpy.run_path(str(ROOT / "scripts/hyperparameters.py"))["page"]()
     assert page == (ROOT / "docs/hyperparameters.md").read_text("utf-8"), "run that script again"
+    assert "| `--gradient-norm` | none; 1 for `flock` |" in page

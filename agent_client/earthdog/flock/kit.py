@@ -58,7 +58,6 @@ FLOCK: Kit = Kit(
         scores.score,
         scores.summarise,
         ["seconds", "penned", "sheep_penned"],
-        held_out="stubborn_share",
         contest=scores.CONTEST,
         domains_for=scores.domains_for,
     ),

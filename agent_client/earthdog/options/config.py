@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self, TypeVar
 import pydantic
 
 from earthdog.options.files import as_text, read_toml
+from earthdog.options.splits import spelled_out
 from earthdog_api.errors import UserError, unknown
 
 Seed = Annotated[int, pydantic.Field(ge=0, lt=2**63)]
@@ -37,10 +38,11 @@ def _as_list(given: Any) -> list[Any]:
     return [_as_source(each) for each in several]
 
 
-Domains = Annotated[
+Sources = Annotated[
     list[str], pydantic.PlainValidator(_as_list), pydantic.PlainSerializer(_as_list)
 ]
 """Names or files, and from Python also mappings. One alone need not be in a list."""
+Domains = Annotated[Sources, pydantic.AfterValidator(spelled_out)]
 
 
 class Config(pydantic.BaseModel):

@@ -14,6 +14,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from numpy.typing import ArrayLike, NDArray
 
 from earthdog.options.files import FILE, built_in, read_toml
+from earthdog.options.splits import BOTH_SEEN, SEEN, SPANS, spelled_out, split
 from earthdog_api import fields
 from earthdog_api.errors import UserError, unknown
 from earthdog_api.tasks import Domain, Task, find_task
@@ -133,7 +134,11 @@ def resolve_domain(task: Task, domain: DomainLike | None = None) -> DomainRange:
         return _ranges(task, task.default_domain, usual)
     if not isinstance(domain, str | os.PathLike):
         raise UserError(f"a domain is a name, a file or a mapping, not {type(domain).__name__}")
-    if word := built_in("domain", domain, task.named_domains):
+    if domain == SEEN:
+        raise UserError(f"{SEEN} stands for two domains: here give {' or '.join(BOTH_SEEN)}")
+    if (word := built_in("domain", domain, [*task.named_domains, *SPANS])) in SPANS:
+        return resolve_domain(task, split(task, word))
+    if word:
         return _ranges(task, word, task.named_domains[word])
     if not (table := read_toml(path := Path(domain))):
         raise UserError(f"{path} sets no parameter: add one, or use --domain {task.default_domain}")
@@ -149,7 +154,7 @@ def resolve_domains(task: Task, given: DomainsLike) -> list[DomainRange]:
     if not several:
         raise UserError("the list of domains is empty: give at least one, or leave it out")
     domains: dict[str, DomainRange] = {}
-    for place, each in enumerate(several, 1):
+    for place, each in enumerate(spelled_out(several), 1):
         domain = resolve_domain(task, each)
         if isinstance(each, Mapping) and domain.name in domains:
             domain = dataclasses.replace(domain, name=f"{domain.name}-{place}")
@@ -165,6 +170,8 @@ def pin_domain(task: Task, domain: DomainLike) -> DomainLike:
         return domain
     if found.name in task.named_domains:
         return found.name
+    if word := built_in("domain", domain, SPANS):
+        return split(task, word)
     return {**as_mapping(found), FILE: str(domain)}
 
 

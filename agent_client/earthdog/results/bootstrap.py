@@ -25,7 +25,7 @@ class Estimate(NamedTuple):
 
 
 def bootstrap(scores: Scores) -> Estimate:
-    return _estimate(scores.mean(), _resampled(scores, side=0), scores.size)
+    return _estimate(scores.mean(), _resampled(scores, side=0), scores.shape[1])
 
 
 def paired_difference(scores: Scores, others: Scores) -> Estimate:
@@ -33,7 +33,7 @@ def paired_difference(scores: Scores, others: Scores) -> Estimate:
     shared = min(scores.shape[1], others.shape[1])
     scores, others = scores[:, :shared], others[:, :shared]
     resampled = _resampled(scores, side=0) - _resampled(others, side=1)
-    return _estimate(scores.mean() - others.mean(), resampled, max(scores.size, others.size))
+    return _estimate(scores.mean() - others.mean(), resampled, shared)
 
 
 def _resampled(scores: Scores, side: int) -> NDArray[np.float64]:
@@ -47,7 +47,7 @@ def _resampled(scores: Scores, side: int) -> NDArray[np.float64]:
     return np.asarray(np.take_along_axis(by_seed, chosen, axis=0).mean(axis=0))
 
 
-def _estimate(mean: float, resampled: NDArray[np.float64], samples: int) -> Estimate:
-    """One sample gives no interval."""
+def _estimate(mean: float, resampled: NDArray[np.float64], episodes: int) -> Estimate:
+    """One episode gives no interval, since no number of seeds shows how episodes vary."""
     ends = np.quantile(resampled, [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
-    return Estimate(float(mean), *(ends.tolist() if samples > 1 else (np.nan, np.nan)))
+    return Estimate(float(mean), *(ends.tolist() if episodes > 1 else (np.nan, np.nan)))

@@ -109,11 +109,17 @@ def _detail(conditions: Conditions) -> int:
 
 
 def _label(method: str, own: Conditions, others: Sequence[Conditions]) -> str:
-    differing = {k: v for other in others for k, (v, _) in differences(own, other).items()}
+    """It leaves out an option that was not given, and the domain where logs took its place."""
+    differing = {
+        name: value
+        for other in others
+        for name, (value, _) in differences(own, other).items()
+        if name != "domain" or not (own.get("offline") or other.get("offline"))
+    }
     differing[UNFINISHED] = own.get(UNFINISHED)
     words = [
         name if name == UNFINISHED and value is True else f"{name} {in_words(value)}"
-        for name, value in differing.items()
-        if value is not None or own.get(name, "") is None
+        for name, value in sorted(differing.items())
+        if value is not None or ("." in name and own.get(name, "") is None)
     ]
     return f"{method} ({', '.join(words)})" if words else method

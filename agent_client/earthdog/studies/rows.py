@@ -89,7 +89,7 @@ class Rows:
             return job
         files = (job.model_copy(update={"seed": seed}).result_file(self.out) for seed in seeds)
         earlier = [Result.load(file).config for file in files if file.exists()]
-        given = self._training(job.method) | job.swept
+        given = self._at(job.method, job.swept)
         if earlier and not named:
             given |= {k: v for k, v in earlier[0].items() if k in given.keys() - HOW_IT_RUNS}
         kind = self.kit.training_for(given.get("method")).config
@@ -122,12 +122,18 @@ class Rows:
             given["domain"] = self.domains["train_domain"]
         return given
 
+    def _at(self, method: str, point: Mapping[str, Any]) -> dict[str, Any]:
+        """The same at a point of a sweep. Logs take the place of the study's training domains."""
+        given = self._training(method)
+        if point.get("offline") and "train_domain" in self.domains:
+            del given["domain"]
+        return given | dict(point)
+
     def _swept(self, method: str, points: Sequence[Mapping[str, Any]]) -> Iterator[Row]:
         """Their values are checked, so that `1e-3` and `0.001` are one row."""
-        given = self._training(method)
-        kind = self.kit.training_for(given.get("method")).config
+        kind = self.kit.training_for(self._training(method).get("method")).config
         for point in points:
-            values = resolve_config(kind, given, point).model_dump(mode="json")
+            values = resolve_config(kind, self._at(method, point)).model_dump(mode="json")
             yield _row(method, True, {name: values[name] for name in point})
 
     def _check_policy(self, job: Job) -> None:

@@ -11,14 +11,13 @@ import pydantic
 from earthdog.kit import Kit, Study
 from earthdog.options.conditions import pinned, require_same
 from earthdog.options.config import Config, Domains, Seed, merge, resolve_config
-from earthdog.options.domains import DomainsLike
+from earthdog.options.domains import DomainsLike, pin_domain, resolve_domains
 from earthdog.output.progress import console
 from earthdog.registry import find_kit, kit_to_go_on
 from earthdog.studies.default import study_of
 from earthdog.studies.jobs import RUNS, Job
 from earthdog.studies.local import OUTPUT, Outcomes, run_locally
 from earthdog.studies.rows import Row, Rows, stored_rows, with_baselines
-from earthdog.studies.splits import pin_domains
 from earthdog.studies.sweeps import SweepLike, read_sweep
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
@@ -158,7 +157,10 @@ def _settle_domains(
     """Those that it trains and tests in, which it keeps as it does its options."""
     names = "train_domain", "test_domain"
     kept = {name: stored[name] for name in names if name in stored}
-    asked = {name: pin_domains(kit, given) for name in names if (given := getattr(choice, name))}
+    asked = {}
+    for name in (name for name in names if getattr(choice, name)):
+        resolve_domains(kit.task, given := getattr(choice, name))
+        asked[name] = [pin_domain(kit.task, domain) for domain in given]
     if stored:
         require_same(out, kept, kept | asked, _GO_ON)
     return kept or asked

@@ -9,8 +9,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from earthdog.kit import TaskSettings
 from earthdog.options.checks import Share, with_options
-from earthdog.options.config import Config, Domains, Seed
+from earthdog.options.config import Config, Domains, Seed, Sources
 from earthdog.options.fingerprints import digest
+from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.samplers import Sampler, find_sampler
 from earthdog.training.snapshots import snapshot_numbers, snapshot_path
 from earthdog_api.errors import UserError
@@ -52,7 +53,7 @@ class SamplerOptions(Config):
 class EpisodeOptions(SamplerOptions):
     """A sampler chooses a run's episodes, or else some logs hold them."""
 
-    offline: Domains | None = None
+    offline: Sources | None = None
     """Runs to learn from, with no simulator."""
 
     def parts(self) -> dict[str, object]:
@@ -107,7 +108,7 @@ class RunOptions(EpisodeOptions, TaskSettings):
     def parts(self) -> dict[str, object]:
         parts = super().parts()
         if self.init and (numbers := snapshot_numbers(self.init)):
-            parts["init.hash"] = digest(snapshot_path(self.init, numbers[-1]).read_bytes())
+            parts["init.hash"] = Checkpoint.load(snapshot_path(self.init, numbers[-1])).digest()
         return parts
 
     @pydantic.model_validator(mode="after")
