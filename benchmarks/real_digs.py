@@ -16,6 +16,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 
@@ -198,7 +199,9 @@ def hours(work, options):
         return paced(states["seconds"], states["waiting_s"], pace)[0].sum(dtype=float) / 3600
 
     jobs, seeds = [], itertools.count(options.first)
-    with served() as server:
+    # A plan's drawings and its page take longer than its digging, and change no figure.
+    no_files = mock.patch("earthdog.earthworks.surveyed.files.write_files")
+    with served() as server, no_files, mock.patch("earthdog.commands.plan.view"):
         while len(jobs) < options.jobs:
             seed = next(seeds)
             if job := cached(work / f"hours-{seed}.json", lambda f, seed=seed: one_job(seed, f)):

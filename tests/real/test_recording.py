@@ -159,6 +159,12 @@ def test_a_bad_row_is_named_and_nothing_is_imported(old, new, cause, tmp_path, s
     assert [each.name for each in tmp_path.iterdir()] == ["digs.csv"]
 
 
+def test_a_spreadsheets_days_are_not_taken_as_seconds(tmp_path):
+    days = iter([46418.99977, 46418.99978, 46418.9998, 46418.99988, 46421.3, 46421.30012])
+    with pytest.raises(earthdog.UserError, match="give them to the second"):
+        read_digs(table(tmp_path, re.sub("2027[^,]*", lambda _: str(next(days)), TABLE)))
+
+
 def test_digs_in_feet_meet_a_survey_and_scans_in_other_formats(tmp_path, server):
     x, y = np.mgrid[-12:12.1:0.5, -12:12.1:0.5].reshape(2, -1)
     points = np.column_stack([EAST + x, NORTH + y, LEVEL + 0 * x])

@@ -44,7 +44,7 @@ _YES, _NO = (
     {"1", "1.0", "1,0", "true", "yes", "y", "x"},
     {"", "0", "0.0", "0,0", "false", "no", "n"},
 )
-_QUICKEST_DIG_S, _SLOWEST_DIG_S = 1, 120
+_INSTANT_S, _QUICKEST_DIG_S, _SLOWEST_DIG_S = 0.01, 1, 120
 
 
 class Event(NamedTuple):
@@ -220,7 +220,9 @@ def _check_whole(path: Path, events: Sequence[Event]) -> None:
         raise UserError(f"{path} has no dig: give each a number in the column `dig`")
     gaps_s = np.diff([dig.ended_s for dig in digs])
     took_s = float(np.median([dig.ended_s - dig.began_s for dig in digs]))
-    if (len(gaps_s) and np.median(gaps_s) < _QUICKEST_DIG_S) or took_s > _SLOWEST_DIG_S:
+    # A spreadsheet's serial numbers are days. A dig whose rows share one time is not at fault.
+    is_quick = (len(gaps_s) and np.median(gaps_s) < _QUICKEST_DIG_S) or 0 < took_s < _INSTANT_S
+    if is_quick or took_s > _SLOWEST_DIG_S:
         raise UserError(
             f"by the times in {path}, a dig takes about {took_s:.3g} s: "
             "give them to the second, as 2027-01-31 08:00:05, or name the column time_ms"
