@@ -2,6 +2,8 @@
 
 fit        makes the gauge that earthdog comes with, from the simulator alone
 strength   how well ten digs of `scripted` give the strength of the soil that they cut
+anew       the same for a gauge that `estimator train` fits, and with shuffled labels
+stand-in   the same on the stand-in
 hours      how well a job's first 30 digs give its remaining hours
 import     how long an hour of digs takes to import
 """
@@ -39,6 +41,7 @@ NAMED = [
     *("sand", "gravel", "loam", "firm-clay", "stiff-clay", "fissured-clay"),
     *("soft-over-hard", "crust-over-soft"),
 ]
+KINDS = "strength", "strength_by_depth"
 FITTING_SEED = 100
 """Seeds from this one up fitted the gauge, and the stand-in was tried out from the seed 1,000."""
 JOBS, LARGEST_M3, FIRST_DIGS = ("trench", "pit", "stockpile", "platform"), 150, 30
@@ -111,24 +114,12 @@ def cached(file, measure):
     return json.loads(file.read_text())
 
 
+def row(name, count, r2, coverage):
+    cells = (f"{r2[k]:.2f} ({100 * coverage[k]:.0f} %)" for k in KINDS)
+    print(f"| {name} | {count:,} |", " | ".join(cells), "|", flush=True)
+
+
 def strength(work, options):
-    def row(name, count, r2, coverage):
-        cells = (
-            f"{r2[k]:.2f} ({100 * coverage[k]:.0f} %)" for k in ("strength", "strength_by_depth")
-        )
-        print(f"| {name} | {count:,} |", " | ".join(cells), "|", flush=True)
-
-    def on_stand_in(seed, folder):
-        operate(machine := StandIn(folder / "site", "stand", seed=seed), 10)
-        earthdog.import_log(folder / "site", folder / "run", server=connection)
-        found = earthdog.predict_soil(folder / "run")
-        band = found["by_depth"][np.random.default_rng(seed).integers(len(found["by_depth"]))]
-        return [
-            [each["low"], each["kpa"], each["high"], true_kpa(machine, *depths_m)]
-            for each, depths_m in ((found["strength"], ()), (band, (band["from_m"], band["to_m"])))
-        ]
-
-    print("| digs | jobs | all that was cut | one band of depth |\n|---|--:|--:|--:|")
     shipped, rng = gauge.Gauge.load(gauge.SHIPPED), np.random.default_rng(0)
     runs = {
         "simulated, in `random` soils": [collected(work / "ten", TenDigs(), "random", 1000, 0)],
@@ -141,24 +132,33 @@ def strength(work, options):
         episodes = itertools.chain(*(earthdog.open_log(run).episodes() for run in own))
         scores = fitting.score(shipped, cases := [fitting.cases_of(e, rng) for e in episodes])
         row(name, len(cases), scores["r2"], scores["coverage"])
-    for shuffle, name in enumerate(["fitted anew by `estimator train`", "with `--shuffle-labels`"]):
-        fitted = cached(
-            work / f"anew-{shuffle}.json",
-            lambda folder, shuffle=shuffle: earthdog.train_estimator(
-                work / "ten", folder, updates=1, shuffle_labels=shuffle
-            ),
-        )
+
+
+def anew(work, options):
+    run = collected(work / f"ten-{options.jobs}", TenDigs(), "random", options.jobs, 0)
+    for name, shuffle in ("with `--shuffle-labels`", True), ("fitted anew", False):
+        with tempfile.TemporaryDirectory() as out:
+            fitted = earthdog.train_estimator(run, out, updates=1, shuffle_labels=shuffle)
         row(name, fitted["held_out"], fitted["r2"], fitted["coverage"])
+
+
+def stand_in(work, options):
+    def one_job(seed, folder):
+        operate(machine := StandIn(folder / "site", "stand", seed=seed), 10)
+        earthdog.import_log(folder / "site", folder / "run", server=connection)
+        found = earthdog.predict_soil(folder / "run")
+        band = found["by_depth"][np.random.default_rng(seed).integers(len(found["by_depth"]))]
+        return [
+            [each["low"], each["kpa"], each["high"], true_kpa(machine, *depths_m)]
+            for each, depths_m in ((found["strength"], ()), (band, (band["from_m"], band["to_m"])))
+        ]
+
     with connect() as connection:
         found = [
-            cached(
-                work / f"strength-{seed}.json", lambda folder, seed=seed: on_stand_in(seed, folder)
-            )
+            cached(work / f"strength-{seed}.json", lambda folder, seed=seed: one_job(seed, folder))
             for seed in range(options.first, options.first + options.jobs)
         ]
-    kinds = dict(
-        zip(("strength", "strength_by_depth"), np.transpose(found, (1, 2, 0)), strict=True)
-    )
+    kinds = dict(zip(KINDS, np.transpose(found, (1, 2, 0)), strict=True))
     row(
         "the stand-in, in `random` soils",
         len(found),
@@ -253,7 +253,9 @@ def import_an_hour(work, options):
 if __name__ == "__main__":
     parts = {
         "fit": (fit, 0),
-        "strength": (strength, 100),
+        "strength": (strength, 0),
+        "anew": (anew, 300),
+        "stand-in": (stand_in, 100),
         "hours": (hours, 24),
         "import": (import_an_hour, 3),
     }
@@ -261,7 +263,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--jobs", type=int, help="how many the stand-in digs, or how many imports")
+    parser.add_argument("--jobs", type=int, help="how many are dug, or how many imports")
     parser.add_argument("--first", type=int, default=0, help="the stand-in's first seed")
     parser.add_argument("--work", type=Path, help="a folder in which to keep what is done")
     options = parser.parse_args()

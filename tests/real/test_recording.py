@@ -86,6 +86,18 @@ def test_a_sparse_scan_is_joined_and_a_dig_off_the_survey_is_kept(tmp_path, serv
     assert states["force_kn"][-1, :20].tolist() == [9] * 20
 
 
+def test_a_dig_before_the_first_scan_does_not_pass_for_strong_soil(tmp_path, server):
+    """The scan has its floor 4 cm too high."""
+    after = cloud(lambda x, y: -0.16 * ((abs(x - 5.5) < 1) & (abs(y) < 0.5)))
+    with earthdog.Recorder(tmp_path / "run", server=server) as recorder:
+        with pytest.warns(UserWarning, match="before the first scan"):
+            assert not recorder.dig(drag(0.2), POSE, time=0, force_kn=[20] * 4, scan=after)
+        assert recorder.dig(drag(0.4), POSE, time=15, force_kn=[20] * 4) > 0.35
+    found = earthdog.predict_soil(tmp_path / "run")
+    assert found["digs"] == 1
+    assert found["strength"]["kpa"] == pytest.approx(20 / (0.9 * 0.24), rel=0.25)
+
+
 def feet(text):
     def converted(row):
         cells = row.split(",")

@@ -60,7 +60,8 @@ def rest_of(
     if scan is not None:
         sight(surface_of(scan, given.get("columns")), plot, site.cells).draw(site.cells)
 
-    found = soil_of(episode) if named else required_soil(episode, None, "name it with --soil")
+    fix = "name the ground with --soil"
+    found = soil_of(episode) if named else required_soil(episode, None, fix)
     measured = [measured_soil(found)] if found else []
     soils = resolve_domains(episode.task, named) if named else measured
     options = _equipment(site.settings, given) | dict(given)

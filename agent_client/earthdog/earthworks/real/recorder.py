@@ -86,6 +86,7 @@ class Recorder:
         self._site: Worksite | None = None
         self._log: LogWriter | None = None
         self._clock_s = self._dug_s = -math.inf
+        self._has_scanned = False
         self._waited_s = 0.0
         """What the moves since the last dig were logged as having waited."""
 
@@ -96,6 +97,7 @@ class Recorder:
         sighting, stand = site.sight(surface) if surface else None, self._stand(site, pose)
         if sighting:
             sighting.draw(site.cells)
+        self._has_scanned |= bool(sighting)
         if not self._log:
             self._start(site, time, now_s)
         elif sighting or stand != site.stand:
@@ -143,6 +145,12 @@ class Recorder:
         if stand != site.stand:
             self._move(site, stand, self._clock_s)
         action, told = site.dig(stroke, sighting, dump_m, bucket)
+        # The map shows such a dig's own floor, and a slice of that would be mere noise.
+        if self.notes.get("ground", self._ground) == "scans" and not self._has_scanned:
+            told |= {"slice_m": [], "removed_m3": 0, "overcut_m3": 0}
+            message = "digs before the first scan have no volume, and show no soil: give a survey"
+            warnings.warn(message, stacklevel=2)
+        self._has_scanned |= bool(sighting)
         self._step(site, action, told, now_s, waiting_s)
         self._dug_s, self._waited_s = now_s, 0.0
         x, y = (told["path_m"][0, :2] // site.rig.cell_m).astype(int)

@@ -95,7 +95,8 @@ class Profile:
         width_m, slice_m, bank_m = rig.width * rig.cell_m, *map(strip.means, (slices_m, banks_m))
         forces_kn = dig["force_kn"][:count]
         loads_m3 = dig["carried_m3"] + (slice_m.cumsum() - slice_m) * width_m * rig.cell_m
-        if not (kept := (forces_kn > 0) & (bank_m > np.maximum(THINNEST_M, slice_m / 2))).any():
+        kept = (forces_kn > 0) & (bank_m > np.maximum(THINNEST_M, slice_m / 2))
+        if not (kept.any() and dig["slice_m"].any()):
             return
         # Each cell's share of the bucket's width, and the depths between which it is cut.
         widths_m = (width_m * strip.used / strip.used.sum(axis=1, keepdims=True).clip(1))[kept]
