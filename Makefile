@@ -34,7 +34,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+	$(INSTALL) --editable ".[site]"
 	touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,36 +1,42 @@
-"""Trains the paper's full method, then tests it with the soil hidden beside ours and baselines.
+"""Trains the excavation paper's method, plans a foundation, and pens a flock.
 
-python examples/demo.py [--steps N]
+python examples/demo.py [--steps N] [--episodes N]
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import earthdog
 
-METHOD, EPISODES, PICTURED_SOIL = "adversarial-iw", 5, "hard-crumbly"
+METHOD, PICTURED_SOIL = "adversarial-iw", "hard-crumbly"
 OTHERS = ("pretrained", "greedy", "scripted", "oracle")
 SHOWN = {"removed_m3": 1, "overcut_m3": 3, "cleared": 3, "digs": 1, "digs_to_90": 1}
 """Scores, and their decimals."""
 
+PLAN = (
+    "plan survey.csv --design design.xml --keep-out garden.geojson --entry 499994,4099993 "
+    "--soil firm-clay --out foundation"
+)
+HERD = (
+    "eval flock --policy pretrained --field hill --dogs 3 --domain random --episodes 5 --out flock"
+)
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
-    parser.add_argument("--steps", type=int, help="digs to train for, instead of the default")
-    options = vars(parser.parse_args())
 
-    Path("runs").mkdir(exist_ok=True)
-    out = Path(
-        "runs", Path(tempfile.mkdtemp("", time.strftime("demo-%Y%m%d-%H%M%S-"), "runs")).name
-    )
+def dig_a_pile(out: Path, episodes: int, **options: int) -> None:
+    """Trains, and then tests with the soil hidden beside our own method and three baselines."""
     earthdog.train("excavation", out / "train", method=METHOD, **options)
 
     policies = {METHOD: out / "train"} | {name: name for name in OTHERS}
     scores, pictures = {}, {}
     for name, policy in policies.items():
-        test = earthdog.evaluate("excavation", policy, out=out / name, episodes=EPISODES)
+        test = earthdog.evaluate(
+            "excavation", policy, out=out / name, episodes=episodes, label=name
+        )
         scores[name] = test["domains"]
         images = next(earthdog.open_log(test["run"]).episodes(domain=PICTURED_SOIL)).observations
         pictures |= {"Before": images[0], f"{name}, {len(images) - 1} digs": images[-1]}
@@ -40,10 +46,58 @@ def main() -> None:
         for name in policies:
             cells = (f"{scores[name][soil][key]:10.{digits}f}" for key, digits in SHOWN.items())
             print(f"{soil:13} {name:14}", *cells)
-    earthdog.draw_ground(pictures).savefig(out / "site.png", dpi=120)
-    print(f"\n{EPISODES} episodes a soil. pretrained is our own method, spade, trained beforehand.")
+    print(f"\n{episodes} episodes a soil. pretrained is our own method, spade, trained beforehand.")
     print(f"The agent trained just now: {out / 'train'}")
-    print(f"A {PICTURED_SOIL} site before and after: {out / 'site.png'}")
+    earthdog.draw_ground(pictures).savefig(out / "site.png", dpi=120)
+    earthdog.report(*(out / name for name in policies), out=out / "report")
+
+
+def transcript(out: Path, command: str) -> str:
+    """Runs an earthdog command in the folder, and returns it with what it printed."""
+    words = [sys.executable, "-m", "earthdog", *command.split()]
+    done = subprocess.run(
+        words, cwd=out, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    if done.returncode:
+        sys.exit(done.stdout)
+    return f"$ earthdog {command}\n{done.stdout}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("--steps", type=int, help="digs to train for, instead of the default")
+    parser.add_argument("--episodes", type=int, default=3, help="test episodes in each soil")
+    options = vars(parser.parse_args())
+
+    Path("runs").mkdir(exist_ok=True)
+    out = Path(
+        "runs", Path(tempfile.mkdtemp("", time.strftime("demo-%Y%m%d-%H%M%S-"), "runs")).name
+    )
+    make_site = Path(__file__).absolute().with_name("make_site.py")
+    subprocess.run([sys.executable, make_site], cwd=out, check=True)
+
+    # Each simulator is compiled at its first use, so these two start now, on another core.
+    with ThreadPoolExecutor(1) as meanwhile:
+        transcripts = meanwhile.map(transcript, [out, out], [PLAN, HERD])
+        print("1. The paper's method learns to dig a pile, in soils that it is not told.\n")
+        try:
+            dig_a_pile(out, **options)
+        except BaseException:
+            meanwhile.shutdown(cancel_futures=True)
+            raise
+        print(
+            "\n2. A foundation is planned from a survey and a design, and dug in the simulator.\n"
+        )
+        print(next(transcripts))
+        print("3. Three trained dogs herd 100 sheep into a pen.\n")
+        print(next(transcripts))
+    flock = earthdog.view(out / "flock")["page"]
+
+    print("Open these in a browser:")
+    print(f"  The diggers' scores:       {out / 'report/report.html'}")
+    print(f"  A pile before and after:   {out / 'site.png'}")
+    print(f"  The foundation, in 3D:     {out / 'foundation/view.html'}")
+    print(f"  The dogs and their flock:  {flock}")
 
 
 if __name__ == "__main__":

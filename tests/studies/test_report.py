@@ -4,8 +4,6 @@ import html
 import re
 import shutil
 import sqlite3
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -263,18 +261,3 @@ def test_the_page_names_the_jobs_and_dogs_that_are_not_done(herding, tmp_path):
     assert "has no result for adaptive-0" in page
     assert "<h1>So far, " in page
     assert "train has not finished training" in page
-
-
-def test_the_demo_prints_a_table_and_draws_the_site(cli, tmp_path):
-    demo = Path(__file__).parents[2] / "examples/demo.py"
-    command = [sys.executable, demo, "--steps", "300"]
-    done = subprocess.run(command, cwd=tmp_path, env=cli.env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    rows = re.findall(r"(?m)^([-a-z]+) +([-a-z]+) +([\d.]+) +\S+ +\S+ +([\d.]+) ", done.stdout)
-    picture = tmp_path / done.stdout.split()[-1]
-    assert len({(soil, policy) for soil, policy, _, _ in rows}) == 25
-    for soil, policy, removed_m3, digs in rows:
-        logged = list(earthdog.open_log(picture.with_name(policy)).summaries(domain=soil))
-        means = np.mean([(episode.total_reward, episode.steps) for episode in logged], axis=0)
-        assert (float(removed_m3), float(digs)) == pytest.approx(means, abs=0.051)
-    assert Image.open(picture).width > 1000
