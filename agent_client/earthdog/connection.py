@@ -17,7 +17,7 @@ PATIENCE_S = 60
 
 
 class Connection:
-    """Closing it closes its streams, and ends its private server."""
+    """A server to open streams on. Closing it closes those, and ends a private server."""
 
     def __init__(self, server: str | None, workers: int) -> None:
         self._patience_s = _patience_s()

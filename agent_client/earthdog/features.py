@@ -18,9 +18,10 @@ IMAGE_SIDE = 24
 
 
 class Features:
-    """These suit any task. A kit may bring its own.
+    """Turns observations into a vector for each agent, and a network's outputs into actions.
 
-    An agent sees all that is observed, and where there are several, its own rows of that again.
+    These suit any task, and a kit may bring its own. An agent sees all that is observed, and
+    where there are several, its own rows of that again.
     """
 
     def __init__(self, task: Task, settings: bytes) -> None:

@@ -77,7 +77,7 @@ def film(
     server: str | None = None,
     **options: Any,
 ) -> Video:
-    """Writes an MP4 or GIF of an episode, re-simulated. `options` are the fields of `Film`."""
+    """Writes an MP4 or GIF of an episode, re-simulated. `options` are such as `width=`."""
     path, config, log = Path(video), resolve_config(Film, options), open_log(run)
     if path.suffix.lower() not in _ENCODINGS:
         raise UserError(f"cannot write a video as {path}: end its name in .mp4 or .gif")

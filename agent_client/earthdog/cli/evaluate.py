@@ -16,7 +16,7 @@ from earthdog.playing.config import PlayConfig
 Task = Annotated[str, Parameter(help=f"{', '.join(NAMES)}, or the id of one version.")]
 Policy = Annotated[
     str,
-    Parameter(help="A run's folder, random, scripted, greedy, oracle, pretrained, or module:name."),
+    Parameter(help="A run's folder, module:name, or one of the task's own, such as scripted."),
 ]
 Domains = Annotated[
     list[str] | None, Parameter(help="A name or a TOML file. It may repeat. Also --soil.")

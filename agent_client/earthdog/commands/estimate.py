@@ -23,7 +23,7 @@ def train_estimator(
     config: PathLike | None = None,
     **options: Any,
 ) -> EstimatorFit:
-    """Fits an estimator, and saves it in the folder `out`. `options` are those of `FitConfig`."""
+    """Fits an estimator, and saves it in the folder `out`. `options` are its command's flags."""
     from earthdog.digging.soil.fitting import fit_estimator
 
     fit = resolve_config(FitConfig, config, options)

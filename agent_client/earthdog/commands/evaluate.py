@@ -33,7 +33,7 @@ def collect(
 ) -> Collection:
     """Logs episodes, in random domains unless told. Several domains take turns.
 
-    `options` are the fields of `PlayConfig`, and the task's settings such as `machine=`.
+    `options` are the other flags of `earthdog collect`, such as `episodes=` and `machine=`.
     """
     return play(find_kit(task), Draws.COLLECT, policy, out, _given(config, options, domain), server)
 
@@ -50,7 +50,7 @@ def evaluate(
 ) -> Evaluation:
     """Scores a policy in each domain. Its episodes are logged, by default to a new run in runs/.
 
-    `options` are the fields of `PlayConfig`, and the task's settings such as `machine=`.
+    `options` are the other flags of `earthdog eval`, such as `episodes=` and `machine=`.
     """
     kit = find_kit(task)
     run = play(kit, Draws.EVAL, policy, out, _given(config, options, domain), server)["run"]

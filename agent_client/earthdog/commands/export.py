@@ -44,7 +44,7 @@ def export_log(
     server: str | None = None,
     **filters: Unpack[Filters],
 ) -> Export:
-    """Writes a new file (CSV) or folder, which appears only once it is complete."""
+    """Writes episodes as a new file (CSV) or folder, which appears only once it is complete."""
     log, out = run if isinstance(run, Log) else open_log(run), Path(out)
     if format not in _WRITERS:
         raise unknown("format", format, _WRITERS)

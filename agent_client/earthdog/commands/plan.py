@@ -57,7 +57,7 @@ def plan(
     """Plans the whole job into a new folder, or with `at` the part of it that one stand reaches.
 
     `at` is (easting, northing, heading), and `entry` is (easting, northing). `options` are the
-    fields of `PlanConfig`, such as `machine=` and `spoil=`.
+    other flags of `earthdog plan`, such as `machine=` and `spoil=`.
 
     `survey` may be a real machine's run. What is left of its job is then planned, with its design,
     machine, soil and pace, from its last map with any later `scan` laid over that.

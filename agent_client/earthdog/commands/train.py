@@ -70,7 +70,7 @@ def train(
 ) -> Mapping[str, Any]:
     """Trains an agent in the folder `out`, or with `resume` goes on with the run that is there.
 
-    `options` are fields of the task's TrainConfig, and override those in the TOML file `config`.
+    `options` are the flags of `earthdog train`, and override those in the TOML file `config`.
     `learner=` is a class of your own, whose hyper-parameters are then options too.
     """
     kit, out = kit_to_go_on(task, out) if resume else find_kit(task), Path(out)

@@ -7,7 +7,7 @@ from earthdog.excavation.images import ArcFrame
 from earthdog_api.excavation.sector import CELL_M
 
 FEATURES = 61
-"""The first is 1, so that a row of zeros can stand for no dig."""
+"""How many numbers describe a dig. The first is 1, so that zeros can stand for no dig."""
 
 _ALONG, _ACROSS = 29, 19
 _STATIONS, _LANES = slice(5, 24), slice(5, 14)

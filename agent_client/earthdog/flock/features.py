@@ -65,7 +65,7 @@ _TAN_30, _TAN_60 = math.tan(math.pi / 6), math.tan(math.pi / 3)
 
 
 def dog_features(observations: Observations) -> Values:
-    """With shape (..., dogs, SIZE), for observations with any axes in front or none.
+    """A vector for each dog, (..., dogs, SIZE), from observations with any axes in front or none.
 
     The row of a dog that is only padding is NaN.
     """

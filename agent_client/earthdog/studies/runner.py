@@ -65,7 +65,7 @@ def study(
     """Trains each method with each seed, and tests them and the baselines on the same episodes.
 
     Called again, it does only what is left, and what is not given is as before. `options` are
-    fields of the task's options for a study, and override those in the TOML file `config`.
+    the other flags of `earthdog study`, and override those in the TOML file `config`.
     """
     kit, out = kit_to_go_on(task, out), Path(out)
     found, part = kit.task, study_of(kit)

@@ -42,7 +42,7 @@ class Setup:
 
 @dataclass(frozen=True)
 class Transitions(Steps):
-    """One step in each of some slots, from what was seen `before` to the `observations` after."""
+    """The `actions` of some `slots`, from what was seen `before` to the `observations` after."""
 
     before: Observation
     rewards: NDArray[np.float64]
@@ -60,7 +60,7 @@ class Transitions(Steps):
 
 @runtime_checkable
 class Learner(Protocol):
-    """It may also have any of these:
+    """The part of a method that acts and learns. It may also have any of these:
 
     - `begin(slots, seeds)`: episodes start in these slots.
     - `reveal(slots, specs)`: in training alone, their true domains and settings.

@@ -69,7 +69,7 @@ class Progress:
 
 @runtime_checkable
 class Sampler(Protocol):
-    """One that keeps all that it remembers in `progress.memory` resumes exactly."""
+    """Chooses each training episode. It resumes exactly if its state is in `progress.memory`."""
 
     def sample(self, progress: Progress) -> Domain | Spec:
         """The next episode's domain, in physical units, or the whole episode."""

@@ -16,9 +16,9 @@ WEIGHT_LIMITS = 0.5, 3.0
 
 @runtime_checkable
 class Estimator(Protocol):
-    """A torch module. Its input, `digs`, is (batch, n, features), oldest first.
+    """A torch module that infers the soil from an episode's digs.
 
-    Rows of zeros come before an episode's first dig.
+    `digs` is (batch, n, features), oldest first, with rows of zeros before the first dig.
     """
 
     memory: int

@@ -30,6 +30,8 @@ from earthdog_api.errors import UserError, unknown
 
 @dataclass(frozen=True)
 class Method:
+    """All the parts of a digging method. To make one, `dataclasses.replace` some in one of ours."""
+
     blueprint: Blueprint = field(default_factory=Blueprint)
     sampler: Sampler = field(default_factory=UniformSampler)
     estimator: Estimator | type[Estimator] | None = TransitionEstimator
@@ -99,6 +101,7 @@ METHODS = {
         overcut_cost=1,
     ),
 }
+"""Our digging methods, by the names that `--method` takes."""
 
 
 def find_method(name: str) -> Method:

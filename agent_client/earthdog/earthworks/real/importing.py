@@ -70,7 +70,9 @@ def import_log(
     columns: str | None = None,
     server: Server = None,
 ) -> Imported:
-    """Makes the run `out`, whole or not at all. `folder` may also be the file of digs itself.
+    """Makes the run `out` of a real machine's digs and scans, whole or not at all.
+
+    `folder` holds digs.csv, or is that file itself.
 
     A machine, design, survey or boundary that is not given is the folder's file of that name, if it
     has one, and the folder's keep-outs are added to any given. The options are those of `plan`.

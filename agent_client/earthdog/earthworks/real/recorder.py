@@ -52,7 +52,7 @@ class _AsDrawn(Worksite):
 
 
 class Recorder:
-    """Appends to a new run, which is made at the first call. What is refused changes nothing.
+    """Logs a real machine's digs to a new run, made at the first call. A refusal changes nothing.
 
     `survey` is the ground before the first dig, and without one the first call's scan serves.
     `machine` is by default that of the first pose. The other options are those of `plan`.

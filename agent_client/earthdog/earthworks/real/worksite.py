@@ -55,7 +55,7 @@ Told = dict[str, Any]
 
 
 class Worksite:
-    """It keeps the map, from the survey, the digs that it is told of and the scans.
+    """A real machine's job. It keeps a map, from the survey, the scans and the digs it is told of.
 
     `pose` is where the machine starts, and says which machine it is and the site's units. `soil`
     sets how near to an edge the machine digs, stands and drives: by default as in sand. A `held`
