@@ -85,9 +85,7 @@ def main() -> None:
         except BaseException:
             meanwhile.shutdown(cancel_futures=True)
             raise
-        print(
-            "\n2. A foundation is planned from a survey and a design, and dug in the simulator.\n"
-        )
+        print("\n2. A whole foundation is planned from a survey and a design.\n")
         print(next(transcripts))
         print("3. Three trained dogs herd 100 sheep into a pen.\n")
         print(next(transcripts))
