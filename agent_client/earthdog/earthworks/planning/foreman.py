@@ -17,7 +17,6 @@ import numpy as np
 from earthdog.earthworks.baselines.digger import Digger
 from earthdog.earthworks.baselines.scripted import Scripted
 from earthdog.earthworks.planning import causes, planner
-from earthdog.earthworks.planning.causes import CAUSES
 from earthdog.earthworks.planning.proposals import vetted
 from earthdog.earthworks.planning.routes import firm
 from earthdog.earthworks.planning.setback import caution_for, refusal_at
@@ -37,8 +36,6 @@ from earthdog_api.machines import machine_of
 from earthdog_api.observations import Observation, select
 from earthdog_api.tasks import Domain
 from earthdog_api.v1 import earthworks_pb2 as pb
-
-__all__ = ["CAUSES", "Foreman", "check_cut", "check_entry", "choose_entry", "with_moves"]
 
 MAX_CUT_BUCKETS = 40_000
 """About 21,000 m3 for the 13 t machine."""

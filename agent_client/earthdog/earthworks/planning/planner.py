@@ -15,8 +15,8 @@ from earthdog.earthworks.planning.reach import centre_lines
 from earthdog.earthworks.planning.rewinding import (
     LANE,
     TRUCK_DISTANCES,
+    Brief,
     Rewind,
-    Task,
     Visit,
     truck_lanes,
 )
@@ -124,11 +124,11 @@ def _plan(site: SiteMap, known: Known, grid: Grid, margin: float, limit_mm: floa
     for point in known.shunned:
         shunned[grid.nodes(*point) + grid.ring(0, SIDE).offsets] = True
     lines = centre_lines(grid, blocks, rig)
-    task = Task(
+    brief = Brief(
         grid, blocks.copy(), lines, rig, caution, margin, gate, reachable, shut, limit_mm, shunned
     )
-    _spare_the_gate(task, today, known.entry)
-    return _best_pass(task, empty)
+    _spare_the_gate(brief, today, known.entry)
+    return _best_pass(brief, empty)
 
 
 def deepest_mm(rig: Rig, caution: Caution, strip: float) -> float:
@@ -170,20 +170,20 @@ def _far_causes(today: Footings, blocks: Blocks, reachable: Mask) -> NDArray[np.
     return np.select(near, [Cause.no_route, Cause.no_route, Cause.too_steep], Cause.keep_out)
 
 
-def _spare_the_gate(task: Task, today: Footings, entry: Point) -> None:
+def _spare_the_gate(brief: Brief, today: Footings, entry: Point) -> None:
     """Leaves the ground that holds up the entry, and then a truck beside it for the last stands."""
-    grid, blocks, planes = task.grid, task.blocks, today.planes[[task.gate, task.gate]]
+    grid, blocks, planes = brief.grid, brief.blocks, today.planes[[brief.gate, brief.gate]]
     planes[1, :2] = entry
     work = np.flatnonzero(blocks["work"])
     (x, y), floor_mm = grid.centres(work), blocks["floor_mm"][work]
 
     def under(planes: Planes) -> Nodes:
         bottom_mm = floor_mm.min(initial=0)
-        return work[floor_mm < support_mm(planes, x, y, bottom_mm, task.caution, task.margin)]
+        return work[floor_mm < support_mm(planes, x, y, bottom_mm, brief.caution, brief.margin)]
 
     spared = under(planes)
-    if len(spared) and task.shut is None:
-        lanes, is_open = truck_lanes(today, task.gate)
+    if len(spared) and brief.shut is None:
+        lanes, is_open = truck_lanes(today, brief.gate)
         short = lanes[:, : np.searchsorted(LANE, TRUCK_DISTANCES[0]) + 1]
         aprons = [today.planes[lane] for lane in short[is_open[:, short.shape[1] - 1]]]
         choices = [under(np.vstack([planes, apron])) for apron in aprons]
@@ -191,18 +191,18 @@ def _spare_the_gate(task: Task, today: Footings, entry: Point) -> None:
     blocks["work"][spared] = False
 
 
-def _best_pass(task: Task, empty: Plan) -> Plan:
+def _best_pass(brief: Brief, empty: Plan) -> Plan:
     """A pass takes the soil that it fails to put back for a hole, which may be in its way, or may
     be a floor that it stands on. So the next digs that soil less deep, or else not at all."""
-    blocks, best, most, limit_mm = task.blocks, empty, 0.0, task.deepest_mm
+    blocks, best, most, limit_mm = brief.blocks, empty, 0.0, brief.deepest_mm
     depths_mm, causes = empty.depths_mm.copy(), empty.causes.copy()
-    in_reach = task.grid.distance_to(task.reachable) <= FAR - task.grid.corner
+    in_reach = brief.grid.distance_to(brief.reachable) <= FAR - brief.grid.corner
     for _ in range(_PASSES):
-        rewind = Rewind(task)
+        rewind = Rewind(brief)
         visits, left = rewind.visits(), np.flatnonzero(rewind.unfilled)
         depth_mm = blocks["survey_mm"][left] - blocks["floor_mm"][left]
         deep = left[(depth_mm > limit_mm) & in_reach[left]]
-        if task.shut is not None or rewind.lacked_trucks:
+        if brief.shut is not None or rewind.lacked_trucks:
             causes[left[in_reach[left] & np.isinf(depths_mm[left])]] = Cause.no_room_for_spoil
         causes[deep] = Cause.too_deep
         volume = sum(blocks["volume"][visit.nodes].sum() for visit in visits)
@@ -210,18 +210,18 @@ def _best_pass(task: Task, empty: Plan) -> Plan:
             best, most = empty._replace(visits=visits, depths_mm=depths_mm.copy()), volume
         if blocks["volume"][left].sum() <= 0.002 * most or not (visits or len(deep)):
             break
-        if task.shut is not None and not task.is_frugal:
-            task = task._replace(is_frugal=True)
+        if brief.shut is not None and not brief.is_frugal:
+            brief = brief._replace(is_frugal=True)
         elif len(deep):
             depths_mm[deep] = limit_mm
-            _lift(blocks, deep, limit_mm, task)
-            limit_mm -= 1.5 * task.caution.cell_mm
+            _lift(blocks, deep, limit_mm, brief)
+            limit_mm -= 1.5 * brief.caution.cell_mm
         else:
             blocks["work"][left] = False
-    return _settled(best._replace(causes=causes), task)
+    return _settled(best._replace(causes=causes), brief)
 
 
-def _settled(made: Plan, task: Task) -> Plan:
+def _settled(made: Plan, brief: Brief) -> Plan:
     """Gives each block its owner, and each stand its exact place."""
     blocks, crumbs = made.blocks, 0
     is_thin = blocks["highest_mm"] < blocks["deepest_mm"] + SPIKE_MM
@@ -236,31 +236,31 @@ def _settled(made: Plan, task: Task) -> Plan:
     for number, visit in enumerate(made.visits):
         made.owners[visit.nodes] = max(number - crumbs, 0)
         made.causes[visit.nodes[np.isinf(made.depths_mm[visit.nodes])]] = 0
-        _step_onto_line(visit, task)
+        _step_onto_line(visit, brief)
     # A block at the cut's edge may have too little of it to be work, and then shares its cause.
     beside = np.ravel(ndimage.maximum_filter(made.grid.image(made.causes), 3))
     causes = np.where(blocks["work"] | (blocks["cut"] == 1), made.causes, beside)
     return made._replace(visits=made.visits[crumbs:], causes=causes)
 
 
-def _lift(blocks: Blocks, nodes: NDArray[np.intp], depth_mm: float, task: Task) -> None:
+def _lift(blocks: Blocks, nodes: NDArray[np.intp], depth_mm: float, brief: Brief) -> None:
     """Sets the floor of some blocks at a depth below the survey."""
     floor_mm = blocks["survey_mm"][nodes] - depth_mm
     blocks["floor_mm"][nodes] = blocks["deepest_mm"][nodes] = floor_mm
     left_mm = blocks["ground_mm"][nodes] - floor_mm
-    blocks["volume"][nodes] = np.minimum(blocks["volume"][nodes], task.grid.side**2 * left_mm)
-    blocks["work"][nodes] = left_mm > 2 * BUMP * task.caution.cell_mm
+    blocks["volume"][nodes] = np.minimum(blocks["volume"][nodes], brief.grid.side**2 * left_mm)
+    blocks["work"][nodes] = left_mm > 2 * BUMP * brief.caution.cell_mm
 
 
-def _step_onto_line(visit: Visit, task: Task) -> None:
+def _step_onto_line(visit: Visit, brief: Brief) -> None:
     """Moves a stand that digs a trench from its node onto the trench's centre line."""
-    lines, (x, y) = task.lines[visit.nodes], visit.way[0, :2]
-    weights = task.blocks["volume"][visit.nodes] * (lines["slack"] < task.rig.width)
-    weights *= np.hypot(lines["x"], lines["y"]) / max(task.blocks["volume"][visit.nodes].sum(), 1)
+    lines, (x, y) = brief.lines[visit.nodes], visit.way[0, :2]
+    weights = brief.blocks["volume"][visit.nodes] * (lines["slack"] < brief.rig.width)
+    weights *= np.hypot(lines["x"], lines["y"]) / max(brief.blocks["volume"][visit.nodes].sum(), 1)
     if weights.sum() > 0.3:
         off_line = (lines["offset"] - lines["x"] * x - lines["y"] * y) * weights / weights.sum()
         step = np.array([off_line @ lines["x"], off_line @ lines["y"]])
-        if math.hypot(*step) <= task.grid.side:
+        if math.hypot(*step) <= brief.grid.side:
             visit.way[0, :2] += step
 
 

@@ -39,7 +39,7 @@ _AREA_MM = 100
 """A block is worth its volume, and this much more for each cell."""
 
 
-class Task(NamedTuple):
+class Brief(NamedTuple):
     """What a pass plans."""
 
     grid: Grid
@@ -88,52 +88,52 @@ def truck_lanes(footings: Footings, node: int) -> tuple[Nodes, Mask]:
 
 
 class Rewind:
-    def __init__(self, task: Task) -> None:
-        self._task, grid, blocks = task, task.grid, task.blocks
+    def __init__(self, brief: Brief) -> None:
+        self._brief, grid, blocks = brief, brief.grid, brief.blocks
         self.unfilled = blocks["work"].copy()
         """The work that no stand has yet."""
         self.lacked_trucks = False
-        self._footings = Footings(grid, blocks, task.caution, task.margin, self.unfilled)
+        self._footings = Footings(grid, blocks, brief.caution, brief.margin, self.unfilled)
         level_mm = self._footings.level_mm
-        self._reach, self._at = reach_of(grid, task.rig, task.margin), task.gate
-        self._disc = grid.ring(0, RADIUS + task.margin).offsets
+        self._reach, self._at = reach_of(grid, brief.rig, brief.margin), brief.gate
+        self._disc = grid.ring(0, RADIUS + brief.margin).offsets
         depth_mm = np.zeros(len(blocks))
         depth_mm[self.unfilled] = blocks["ground_mm"][self.unfilled] - level_mm[self.unfilled]
-        self._is_thick = depth_mm > BUMP * task.caution.cell_mm
-        slides = depth_mm.max() > task.caution.standing_mm
-        self._slide_length = slides * depth_mm.max() / task.caution.repose_mm
+        self._is_thick = depth_mm > BUMP * brief.caution.cell_mm
+        slides = depth_mm.max() > brief.caution.standing_mm
+        self._slide_length = slides * depth_mm.max() / brief.caution.repose_mm
         self._toes_mm = np.where(self.unfilled, level_mm, np.inf)
-        slack = FRUGAL_SLACK if task.is_frugal else SLACK
+        slack = FRUGAL_SLACK if brief.is_frugal else SLACK
         self._yard = (
-            None if task.shut is None else Yard(grid, blocks, task.shut, task.caution, slack)
+            None if brief.shut is None else Yard(grid, blocks, brief.shut, brief.caution, slack)
         )
-        self._tolls = np.where(task.is_frugal & (blocks["cut"] == 0), FRUGAL_TOLL, 1.0)
-        self._tolls[task.shunned] = 0
+        self._tolls = np.where(brief.is_frugal & (blocks["cut"] == 0), FRUGAL_TOLL, 1.0)
+        self._tolls[brief.shunned] = 0
         self._tallest_mm = depth_mm.max()
         self._off_limits = np.zeros(len(blocks), np.bool_)
-        self._is_deep = depth_mm > task.deepest_mm
+        self._is_deep = depth_mm > brief.deepest_mm
         self._from_work = grid.distance_to(self.unfilled)
         is_clear = self._footings.safe & (self._from_work > RADIUS + 5)
-        self._outside = joined_to(grid, is_clear, task.gate)
+        self._outside = joined_to(grid, is_clear, brief.gate)
 
     def visits(self) -> list[Visit]:
         """In the order in which they are dug."""
-        task, visits = self._task, list[Visit]()
+        brief, visits = self._brief, list[Visit]()
         inwards = self._inwards()
         # A stand may take two layers, and must still reach across them.
         reach = self._reach.ring.distance[self._reach.highest_mm >= self._tallest_mm]
-        layer = max(np.ptp(reach) / 2 if len(reach) else 0, 2 * task.grid.side)
+        layer = max(np.ptp(reach) / 2 if len(reach) else 0, 2 * brief.grid.side)
         depths = np.arange(REMOTE, inwards[self.unfilled].max(initial=0), layer)
         if not len(depths):
             # The step down to a floor is a risk, which is taken only for soil that needs it.
             self._off_limits = self._is_thick
-        any_line = np.zeros_like(task.lines)
+        any_line = np.zeros_like(brief.lines)
         for depth, lines in [
             *((d, any_line) for d in depths[::-1]),
-            (0, task.lines),
+            (0, brief.lines),
             (0, any_line),
         ]:
-            worth = task.blocks["volume"] + _AREA_MM * task.grid.side**2
+            worth = brief.blocks["volume"] + _AREA_MM * brief.grid.side**2
             self._worth = np.where(self.unfilled & (inwards >= depth), worth, 0)
             self._allowed, self._lines = inwards >= depth - layer, lines
             self._gains = np.where(self._from_work < FAR, np.nan, 0)
@@ -146,15 +146,15 @@ class Rewind:
     def stands_on_unfilled(self, visits: list[Visit]) -> bool:
         """Whether a plan counts on a floor that none of its stands digs."""
         never_dug = self.unfilled & self._is_thick
-        nodes = (self._task.grid.nodes(visit.way[:, 0], visit.way[:, 1]) for visit in visits)
+        nodes = (self._brief.grid.nodes(visit.way[:, 0], visit.way[:, 1]) for visit in visits)
         return any(never_dug[way[:, None] + self._disc].any() for way in nodes)
 
     def _inwards(self) -> Floats:
         """How far each block is from where the machine can stand today. Soil that is too deep to
         dig from there, but whose floor can be driven onto, is further by that drive."""
-        grid, inwards = self._task.grid, self._task.grid.distance_to(self._task.reachable)
+        grid, inwards = self._brief.grid, self._brief.grid.distance_to(self._brief.reachable)
         tolls, nowhere = self._footings.safe.astype(float), np.zeros(len(inwards), np.bool_)
-        driven = spread(grid, tolls, self._task.gate, nowhere, 0.0).distance
+        driven = spread(grid, tolls, self._brief.gate, nowhere, 0.0).distance
         if (floor := self._is_deep & np.isfinite(driven)).any():
             further = driven[grid.nearest(floor)] - driven[floor].min() + REMOTE + 1
             inwards[self._is_deep] = np.maximum(inwards, further)[self._is_deep]
@@ -162,16 +162,16 @@ class Rewind:
 
     def _best_offer(self) -> _Offer | None:
         is_open = self._footings.safe & ~(self._off_limits & self.unfilled)
-        task, tolls = self._task, np.where(is_open, self._tolls, 0.0)
+        brief, tolls = self._brief, np.where(is_open, self._tolls, 0.0)
         while True:
             hopeful = (self._gains != 0) & self._footings.safe
-            found = spread(task.grid, tolls, self._at, hopeful, _SEARCHED)
+            found = spread(brief.grid, tolls, self._at, hopeful, _SEARCHED)
             if not len(nodes := found.nodes[hopeful[found.nodes]]):
                 return None
             self._is_on_floor = (self.unfilled[found.nodes] & self._is_thick[found.nodes]).any()
             stale = nodes[np.isnan(self._gains[nodes])]
             self._gains[stale] = gains(
-                stale, self._worth, self._footings.planes, task.blocks, self._lines, self._reach
+                stale, self._worth, self._footings.planes, brief.blocks, self._lines, self._reach
             )
             nodes = nodes[self._gains[nodes] > 0]
             if self._yard:
@@ -182,7 +182,7 @@ class Rewind:
     def _best_of(self, nodes: Nodes, found: Spread, tolls: Floats) -> _Offer | None:
         """The gains are rough, so the likeliest few stands are worked out in full."""
         seconds = (
-            STAND_S + (FRUGAL_DRIVE_S if self._task.is_frugal else DRIVE_S) * found.distance[nodes]
+            STAND_S + (FRUGAL_DRIVE_S if self._brief.is_frugal else DRIVE_S) * found.distance[nodes]
         )
         rates, best, best_rate, tries = self._gains[nodes] / seconds, None, 0.0, 0
         for k in np.argsort(-rates, kind="stable"):
@@ -197,9 +197,9 @@ class Rewind:
         return best
 
     def _offer(self, node: int, found: Spread, tolls: Floats) -> _Offer | None:
-        task, ring, planes = self._task, self._reach.ring, self._footings.planes
+        brief, ring, planes = self._brief, self._reach.ring, self._footings.planes
         at = node + ring.offsets
-        mine = diggable(node, planes, task.blocks, self._lines, self._reach)
+        mine = diggable(node, planes, brief.blocks, self._lines, self._reach)
         mine &= self.unfilled[at] & self._allowed[at]
         if self._is_on_floor:
             mine &= ~self._way_out(node, tolls)[at]
@@ -211,7 +211,7 @@ class Rewind:
             return None
         if self._yard:
             at, heaps = self._heaped(
-                self._yard, node, None if task.is_frugal else heading_rad, way, at
+                self._yard, node, None if brief.is_frugal else heading_rad, way, at
             )
         else:
             at = at[self._clear_of_truck(node, x, y, self._worth[at])]
@@ -221,20 +221,20 @@ class Rewind:
     def _way_out(self, node: int, tolls: Floats) -> Mask:
         """The finished floor that a stand needs in order to reach the gate."""
         needed = np.zeros(len(tolls), np.bool_)
-        way = way_to(self._task.grid, tolls, node, self._outside)
+        way = way_to(self._brief.grid, tolls, node, self._outside)
         needed[np.array([node] if way is None else way)[:, None] + self._disc] = True
         return needed & self._is_thick
 
     def _clear_of_truck(self, node: int, x: Floats, y: Floats, worth: Floats) -> Mask:
         """Which points can be dug with the truck at its best place."""
-        grid, (lanes, is_open) = self._task.grid, truck_lanes(self._footings, node)
+        grid, (lanes, is_open) = self._brief.grid, truck_lanes(self._footings, node)
         is_place = is_open & np.isin(LANE, TRUCK_DISTANCES)
         if not is_place.any():
             self.lacked_trucks = True
             return np.zeros(len(x), np.bool_)
         trucks = self._footings.planes[lanes[is_place], :2] - self._footings.planes[node, :2]
         apart = np.hypot(trucks[:, :1] - x, trucks[:, 1:] - y)
-        clear = apart > RADIUS + self._task.rig.width / 2 + grid.corner
+        clear = apart > RADIUS + self._brief.rig.width / 2 + grid.corner
         return np.asarray(clear[np.argmax(clear @ worth)])
 
     def _heaped(
@@ -254,24 +254,26 @@ class Rewind:
 
     def _volume(self, at: Nodes) -> float:
         """What must be lifted to dig some blocks, with all that slides into them."""
-        grid, rise_mm = self._task.grid, self._task.caution.repose_mm * self._task.grid.side
+        grid, rise_mm = self._brief.grid, self._brief.caution.repose_mm * self._brief.grid.side
         if not self._slide_length:
-            return float(self._task.blocks["volume"][at].sum())
+            return float(self._brief.blocks["volume"][at].sum())
         part, toes_mm = grid.around(at, 2 * self._slide_length), self._toes_mm[at]
         after_mm = slumped(grid.image(self._toes_mm)[part].copy(), rise_mm)
         self._toes_mm[at] = np.inf
         before_mm = slumped(grid.image(self._toes_mm)[part].copy(), rise_mm)
         self._toes_mm[at] = toes_mm
-        slid_mm = np.minimum(before_mm, grid.image(self._task.blocks["ground_mm"])[part]) - after_mm
+        slid_mm = (
+            np.minimum(before_mm, grid.image(self._brief.blocks["ground_mm"])[part]) - after_mm
+        )
         return float(grid.side**2 * slid_mm[(slid_mm > 0) & np.isfinite(slid_mm)].sum())
 
     def _refill(self, offer: _Offer) -> None:
-        task, nodes = self._task, offer.visit.nodes
+        brief, nodes = self._brief, offer.visit.nodes
         self._at, self.unfilled[nodes], self._worth[nodes] = offer.node, False, 0
         self._toes_mm[nodes] = np.inf
         self._footings.refill(nodes)
-        part = task.grid.around(nodes, FAR + RADIUS)
-        near = task.grid.image(self._from_work)[part] < FAR
-        task.grid.image(self._gains)[part] = np.where(near, np.nan, 0)
+        part = brief.grid.around(nodes, FAR + RADIUS)
+        near = brief.grid.image(self._from_work)[part] < FAR
+        brief.grid.image(self._gains)[part] = np.where(near, np.nan, 0)
         if self._yard:
             self._yard.take(offer.visit.heaps, offer.visit.way)

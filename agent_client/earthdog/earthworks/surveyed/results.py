@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from earthdog.earthworks.planning.foreman import CAUSES
+from earthdog.earthworks.planning.causes import CAUSES
 from earthdog.earthworks.surveyed.config import SOIL_IN_DOUBT
 from earthdog.earthworks.surveyed.design_checks import Wall, narrow_m3, unstable_walls, weak_end
 from earthdog.earthworks.surveyed.ground import ground_after
