@@ -55,9 +55,14 @@ class Connection:
         self.close()
 
 
+def named_server(server: str | None) -> str | None:
+    """The address that a user gave, in a call or else in EARTHDOG_SERVER."""
+    return server or os.environ.get("EARTHDOG_SERVER")
+
+
 def connect(server: str | None = None, workers: int = 1) -> Connection:
     """Reaches HOST:PORT, or EARTHDOG_SERVER, or else starts a private server with `workers`."""
-    return Connection(server or os.environ.get("EARTHDOG_SERVER"), workers)
+    return Connection(named_server(server), workers)
 
 
 def reach(server: str | Connection | None) -> contextlib.AbstractContextManager[Connection]:

@@ -1,6 +1,5 @@
 """`earthdog serve` and `status`, and the two commands that set up a shared server."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -50,9 +49,9 @@ def status(*, server: str | None = None, json: Json = False) -> None:
     server
         HOST:PORT. By default EARTHDOG_SERVER, or else 127.0.0.1:50051.
     """
-    from earthdog.connection import server_status
+    from earthdog.connection import named_server, server_status
 
-    result = server_status(server or os.environ.get("EARTHDOG_SERVER") or DEFAULT_ADDRESS)
+    result = server_status(named_server(server) or DEFAULT_ADDRESS)
     if json:
         print_json(result)
         return

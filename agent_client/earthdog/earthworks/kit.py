@@ -79,13 +79,9 @@ def _measures() -> "DiggingMeasures":
 
 
 def _report() -> Report:
-    from earthdog.digging.analysis.measures import has_own_curve
     from earthdog.earthworks.analysis import report
 
-    measures = _measures()
-    return Report(
-        report.ORDER, measures.read_test, measures.read_training, report.exhibits, has_own_curve
-    )
+    return _measures().report(report.ORDER, report.exhibits)
 
 
 def _viewer(log: Log) -> Viewer:

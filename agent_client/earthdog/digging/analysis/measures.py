@@ -1,17 +1,18 @@
 """What a report needs of a digging policy, besides its scores and its learning curve."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from earthdog.digging.analysis.study import IN_SOIL
-from earthdog.kit import Kit
+from earthdog.kit import Kit, Report
 from earthdog.options.conditions import as_typed
 from earthdog.options.domains import describe
 from earthdog.playing.scoring import read_evaluation
+from earthdog.results.exhibits import Exhibit
 from earthdog.results.groups import Group
 from earthdog.results.result import Result, rounded
 from earthdog.training.measures import Measures
@@ -45,6 +46,11 @@ class DiggingMeasures(Measures, ABC):
             by_soil.get(episode.label, []).append(episode)
         result.details = self.of_test(by_soil)
         return result
+
+    def report(
+        self, order: Sequence[str], exhibits: Callable[[Sequence[Group]], Iterable[Exhibit]]
+    ) -> Report:
+        return Report(order, self.read_test, self.read_training, exhibits, has_own_curve)
 
     def own_domain(self, trained: Mapping[str, Any]) -> list[Any] | None:
         """A run that was trained in one named soil is tested in that alone."""

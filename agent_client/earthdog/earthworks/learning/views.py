@@ -21,6 +21,7 @@ from earthdog.earthworks.learning.sketches import (
 )
 from earthdog.earthworks.site_map import SiteMap
 from earthdog.playing.environments import Steps
+from earthdog.policy import ONLY_SLOT
 from earthdog_api.earthworks.actions import dig_action, dig_of, park_action
 from earthdog_api.earthworks.frame import CELL_M
 from earthdog_api.episodes import Slots
@@ -161,22 +162,21 @@ class StandViews(Views):
         return np.asarray(commands[:, 0] == ACTION_KIND_DIG)
 
     def logged_evidence(self, episode: Episode) -> Tensor:
-        return torch.cat([sight.see(_SLOT, *step) for sight, step in self._replay(episode)])
+        return torch.cat([sight.see(ONLY_SLOT, *step) for sight, step in self._replay(episode)])
 
     def logged_sketches(self, episode: Episode) -> Tensor:
         sketches = []
         for sight, step in self._replay(episode):
-            sketches.append(sight.sketches(_SLOT))
-            sight.see(_SLOT, *step)
+            sketches.append(sight.sketches(ONLY_SLOT))
+            sight.see(ONLY_SLOT, *step)
         return torch.cat(sketches)
 
     def _replay(self, episode: Episode) -> Iterator[tuple[Sight, tuple[NDArray[Any], Observation]]]:
         """Each step, and a sight that has yet to see it."""
         sight, seen, commands = self.sight(), episode.observations, episode.actions
-        sight.start(_SLOT, episode.settings, select(seen, slice(1)))
+        sight.start(ONLY_SLOT, episode.settings, select(seen, slice(1)))
         for t in range(episode.steps):
             yield sight, (commands[t : t + 1], select(seen, slice(t + 1, t + 2)))
 
 
-_SLOT: Slots = np.zeros(1, np.intp)
 VIEWS = StandViews()
