@@ -21,7 +21,7 @@ def domains_for(settings: Mapping[str, object]) -> Sequence[str] | None:
 def score(episode: Episode) -> dict[str, float]:
     """An episode that leaves any sheep out counts as the field's whole time limit."""
     share, seconds = (float(episode.states[name][-1]) for name in ("penned", "seconds"))
-    limit_s = field_of(episode.spec.settings if episode.spec else b"").limit_s
+    limit_s = field_of(episode.settings).limit_s
     return {
         "penned": float(share == 1),
         "seconds": seconds if share == 1 else limit_s,

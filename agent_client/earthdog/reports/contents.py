@@ -26,16 +26,13 @@ def verdict_of(
 ) -> Plot | None:
     """Recordings were given no test, so they are compared only where there is nothing else."""
     contest = kit.scores and kit.scores.contest
-    others = [g for g in groups if RECORDED not in g.results[0].scores]
-    tested = [g for g in others if g.results[0].test]
+    _, others, tested = _by_kind(groups)
     rival = comparisons.find_rival(tested, against) if against else None
     return verdict(others or groups, contest, rival, is_whole) if contest else None
 
 
 def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Iterator[Exhibit]:
-    recorded = [g for g in groups if RECORDED in g.results[0].scores]
-    others = [g for g in groups if RECORDED not in g.results[0].scores]
-    tested = [g for g in others if g.results[0].test]
+    recorded, others, tested = _by_kind(groups)
     rival = comparisons.find_rival(tested, against)
     if kit.report and others:
         yield from kit.report().exhibits(others)
@@ -52,6 +49,13 @@ def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Itera
         yield Plot("learning", "Learning curves", caption, learning_curves(tested, scores[0]))
     if recorded:
         yield from _recordings(recorded, scores)
+
+
+def _by_kind(groups: Sequence[Group]) -> tuple[list[Group], list[Group], list[Group]]:
+    """The recordings, all the other rows, and those of the others that were given a test."""
+    recorded = [g for g in groups if RECORDED in g.results[0].scores]
+    others = [g for g in groups if RECORDED not in g.results[0].scores]
+    return recorded, others, [g for g in others if g.results[0].test]
 
 
 def _recordings(groups: Sequence[Group], scores: Sequence[str]) -> Iterator[Exhibit]:
