@@ -48,6 +48,11 @@ class Summary:
     def truncated(self) -> bool:
         return self.outcome == "truncated"
 
+    @property
+    def ran_to_end(self) -> bool:
+        """Whether it is neither open nor interrupted."""
+        return self.terminated or self.truncated
+
 
 @dataclass(frozen=True, eq=False)
 class Episode(Summary):

@@ -13,7 +13,7 @@ from scipy import stats
 
 import earthdog
 from earthdog.cli import main
-from earthdog.playing.curves import RECORDED, read_recording
+from earthdog.playing.curves import TRAINING_EPISODES, read_recording
 from earthdog.registry import KITS, find_kit
 from earthdog.reports.comparisons import paired
 from earthdog.results.bootstrap import bootstrap, paired_difference
@@ -107,7 +107,7 @@ def test_a_recording_gives_a_learning_curve():
         envs.close()
     log = earthdog.open_log("runs/0")
     curve = read_recording(find_kit("excavation"), log).details[CURVE]
-    removed_m3 = np.array(curve["means"][RECORDED]["removed_m3"])
+    removed_m3 = np.array(curve["means"][TRAINING_EPISODES]["removed_m3"])
     early = np.array(curve["steps"]) <= 120
     assert 200 < curve["steps"][-1] <= 240
     assert removed_m3[early].max() < removed_m3[~early][1:].min()

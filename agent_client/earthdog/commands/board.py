@@ -39,7 +39,7 @@ def append(
         for each in with_states(past_the_metrics(), server):
             if each.steps:
                 episodes, steps = episodes + 1, steps + each.steps
-                if each.terminated or each.truncated:
+                if each.ran_to_end:
                     figures = {f"episode/{name}": value for name, value in each.figures.items()}
                     _write_scalars(file, Metrics(steps, figures, time.time()))
     return episodes, steps

@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
-from earthdog.connection import Connection, connect
+from earthdog.connection import Connection, connect, named_server
 from earthdog.envs.choices import Choices
 from earthdog.envs.options import Options
 from earthdog.envs.saved import Probed, SavedState, catch_up
@@ -141,7 +141,7 @@ class Batch:
 
 def _shared_connection(server: str | None, workers: int) -> Connection:
     """A private server costs 200 MB, so a process's environments share one."""
-    if server or os.environ.get("EARTHDOG_SERVER"):
+    if named_server(server):
         return connect(server)
     key = os.getpid(), workers
     connection = _private[key] = _private.get(key) or connect(workers=workers)

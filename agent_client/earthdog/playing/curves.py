@@ -17,7 +17,7 @@ from earthdog_storage.logfile import LogFile
 from earthdog_storage.reader import Log
 from earthdog_storage.rows import Kind
 
-RECORDED = "training episodes"
+TRAINING_EPISODES = "training episodes"
 """What stands for the domain in the result of a recording, which was given no test."""
 POINTS = 20
 TOGETHER_S = 60
@@ -44,11 +44,11 @@ def read_recording(kit: Kit, log: Log) -> Result:
     ends, total = _ends(log)
     score, spans = kit.require(kit.scores, "report").score, defaultdict[int, list[Score]](list)
     for episode in log.episodes():
-        if episode.terminated or episode.truncated:
+        if episode.ran_to_end:
             spans[-(-POINTS * ends[episode.number] // total)].append(score(episode))
     if not spans:
         raise Incomplete(f"{log.path} has no finished episode: record more steps")
-    points = [{RECORDED: spans[n]} for n in sorted(spans)]
+    points = [{TRAINING_EPISODES: spans[n]} for n in sorted(spans)]
     curve = {"steps": [n * total // POINTS for n in sorted(spans)], "means": means_along(points)}
     return Result(
         task=log.task.name,
@@ -57,7 +57,7 @@ def read_recording(kit: Kit, log: Log) -> Result:
         seed=log.config.get("training_seed"),
         test={},
         config=log.config.get("settings", {}),
-        scores={RECORDED: as_columns(points[-1][RECORDED])},
+        scores={TRAINING_EPISODES: as_columns(points[-1][TRAINING_EPISODES])},
         details={CURVE: curve},
         missing=[f"{log.path} is damaged, so its curve lacks some episodes"] if log.damage else [],
     )

@@ -17,7 +17,7 @@ def score_episodes(kit: Kit, episodes: Iterable[Episode]) -> dict[str, list[Scor
     rows: dict[str, list[Score]] = {}
     score = kit.require(kit.scores, "eval").score
     for episode in episodes:
-        if episode.terminated or episode.truncated:
+        if episode.ran_to_end:
             rows.setdefault(episode.label, []).append(score(episode))
     return rows
 

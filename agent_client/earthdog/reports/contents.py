@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from earthdog.kit import Kit
-from earthdog.playing.curves import POINTS, RECORDED
+from earthdog.playing.curves import POINTS, TRAINING_EPISODES
 from earthdog.reports import comparisons
 from earthdog.reports.curves import learning_curves
 from earthdog.reports.verdict import verdict
@@ -17,8 +17,10 @@ _BANDS = "Bands are 90 % t intervals over seeds."
 def grouped(kit: Kit, results: Sequence[Result]) -> list[Group]:
     """A recording and a test of one label are two rows."""
     order = kit.report().order if kit.report else ("random", *kit.policies)
-    recorded = [result for result in results if RECORDED in result.scores]
-    return group([r for r in results if RECORDED not in r.scores], order) + group(recorded, ())
+    recorded = [result for result in results if TRAINING_EPISODES in result.scores]
+    return group([r for r in results if TRAINING_EPISODES not in r.scores], order) + group(
+        recorded, ()
+    )
 
 
 def verdict_of(
@@ -53,15 +55,18 @@ def exhibits_of(kit: Kit, groups: Sequence[Group], against: str | None) -> Itera
 
 def _by_kind(groups: Sequence[Group]) -> tuple[list[Group], list[Group], list[Group]]:
     """The recordings, all the other rows, and those of the others that were given a test."""
-    recorded = [g for g in groups if RECORDED in g.results[0].scores]
-    others = [g for g in groups if RECORDED not in g.results[0].scores]
+    recorded = [g for g in groups if TRAINING_EPISODES in g.results[0].scores]
+    others = [g for g in groups if TRAINING_EPISODES not in g.results[0].scores]
     return recorded, others, [g for g in others if g.results[0].test]
 
 
 def _recordings(groups: Sequence[Group], scores: Sequence[str]) -> Iterator[Exhibit]:
     def row(each: Group) -> dict[str, str]:
         curves = each.curves
-        ends = {name: [curve["means"][RECORDED][name][-1] for curve in curves] for name in scores}
+        ends = {
+            name: [curve["means"][TRAINING_EPISODES][name][-1] for curve in curves]
+            for name in scores
+        }
         steps = f"{min(curve['steps'][-1] for curve in curves):,}"
         about = {"recording": each.label, "runs": str(len(curves)), "steps": steps}
         return about | {name: plus_minus(values, 2) for name, values in ends.items()}

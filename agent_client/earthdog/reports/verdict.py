@@ -9,7 +9,7 @@ import numpy as np
 
 from earthdog.kit import Contest
 from earthdog.options.conditions import differences
-from earthdog.playing.curves import RECORDED
+from earthdog.playing.curves import TRAINING_EPISODES
 from earthdog.results.bootstrap import Estimate, Scores, bootstrap, paired_difference
 from earthdog.results.charts import Axis, Chart, Dots, Level, Panel
 from earthdog.results.exhibits import Plot
@@ -37,7 +37,7 @@ class _Row(NamedTuple):
     @property
     def has_trials(self) -> bool:
         """Each value is then from a training of its own."""
-        return not (self.is_tested or RECORDED in self.group.results[0].scores)
+        return not (self.is_tested or TRAINING_EPISODES in self.group.results[0].scores)
 
     @property
     def samples(self) -> int:

@@ -17,10 +17,11 @@ from pathlib import Path
 from typing import Self
 
 from earthdog.client.endpoint import Endpoint
+from earthdog.connection import named_server
 from earthdog.options.extras import require_extra
 from earthdog.options.fingerprints import is_users
 from earthdog.studies.jobs import Job
-from earthdog.studies.local import MODULES, OUTPUT, Outcomes, run_in_process
+from earthdog.studies.local import MODULES, OUTPUT, Endings, run_in_process
 from earthdog_api.errors import UserError
 from earthdog_storage.outputs import write_bytes
 from earthdog_storage.run import set_aside
@@ -45,7 +46,7 @@ class Luggage:
     @classmethod
     def pack(cls, job: Job) -> Self:
         modules = _users_modules() if ":" in f"{job.method} {job.training.get('sampler')}" else {}
-        if not (server := job.server or os.environ.get("EARTHDOG_SERVER")):
+        if not (server := named_server(job.server)):
             return cls(modules, {}, None)
         names = "EARTHDOG_SERVER", "EARTHDOG_TOKEN", "EARTHDOG_RECONNECT_S"
         variables = {name: os.environ[name] for name in names if os.environ.get(name)}
@@ -98,7 +99,7 @@ def joined(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
-def run(jobs: Sequence[Job], study: Path) -> Outcomes:
+def run(jobs: Sequence[Job], study: Path) -> Endings:
     import ray
 
     remote = ray.remote(num_cpus=1, max_retries=RETRIES)(run_on_node)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from earthdog.studies.jobs import Job
 
-Outcomes = Generator[tuple[Job, str | None], None, None]
+Endings = Generator[tuple[Job, str | None], None, None]
 """Each job as it ends, with why it failed if it did. Closing it stops the rest."""
 
 OUTPUT = "output.txt"
@@ -18,7 +18,7 @@ MODULES = "EARTHDOG_JOB_MODULES"
 """The variable that names a folder of modules which came with a job."""
 
 
-def run_locally(jobs: Sequence[Job], study: Path, workers: int) -> Outcomes:
+def run_locally(jobs: Sequence[Job], study: Path, workers: int) -> Endings:
     stop = threading.Event()
     with ThreadPoolExecutor(workers) as pool:
         started = {pool.submit(run_in_process, job, study, stop): job for job in jobs}

@@ -16,7 +16,7 @@ from earthdog.output.progress import console
 from earthdog.registry import find_kit, kit_to_go_on
 from earthdog.studies.default import study_of
 from earthdog.studies.jobs import RUNS, Job
-from earthdog.studies.local import OUTPUT, Outcomes, run_locally
+from earthdog.studies.local import OUTPUT, Endings, run_locally
 from earthdog.studies.rows import Row, Rows, stored_rows, with_baselines
 from earthdog.studies.sweeps import SweepLike, read_sweep
 from earthdog_api.errors import UserError
@@ -102,8 +102,8 @@ def study(
         write_json(out / CONFIG, kept, "our state")
         left = [job for job in jobs if not job.result_file(out).exists()]
         console.print(f"{len(left)} of {len(jobs)} jobs to run")
-        outcomes = cluster.run(left, out) if ray else run_locally(left, out, choice.workers)
-        _follow(outcomes, len(left), out)
+        endings = cluster.run(left, out) if ray else run_locally(left, out, choice.workers)
+        _follow(endings, len(left), out)
     return {"study": str(out), "jobs": len(jobs), "ran": len(left)}
 
 
@@ -166,11 +166,11 @@ def _settle_domains(
     return kept or asked
 
 
-def _follow(outcomes: Outcomes, total: int, out: Path) -> None:
+def _follow(endings: Endings, total: int, out: Path) -> None:
     failures = []
     try:
-        with contextlib.closing(outcomes):
-            for count, (job, failure) in enumerate(outcomes, 1):
+        with contextlib.closing(endings):
+            for count, (job, failure) in enumerate(endings, 1):
                 console.print(f"[{count}/{total}] {job.name}: {failure or 'done'}")
                 if failure:
                     failures.append(f"{job.name} ({failure}): see {job.folder(out) / OUTPUT}")

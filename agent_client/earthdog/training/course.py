@@ -147,7 +147,7 @@ class StepCourse(Course):
             assert episode.spec
             self.started += 1
             ages[episode.slot] += episode.steps
-            if episode.terminated or episode.truncated:
+            if episode.ran_to_end:
                 figures = episode.spec, episode.steps, episode.total_reward
                 ended[ages[episode.slot], episode.slot] = figures
             elif isinstance(episode, Episode):

@@ -51,7 +51,7 @@ class LoggedStream(Stream):
         self._real: dict[str, Spec] = {}
         """By the labels that they are logged with."""
         for log, episode in ((run, each) for run in logs for each in run.summaries()):
-            if episode.spec and (episode.terminated or episode.truncated):
+            if episode.spec and episode.ran_to_end:
                 found.append((log, episode.number, None))
             elif guess and episode.steps and not episode.spec:
                 count, domain = len(self._real), guess(log, log.episode(episode.number))

@@ -120,7 +120,7 @@ class SampledCourse(DogCourse):
             assert episode.spec
             slot, finished = episode.slot, self._curricula[episode.slot].finished
             self._specs[slot], self._ages[slot] = episode.spec, episode.steps
-            if episode.terminated or episode.truncated:
+            if episode.ran_to_end:
                 error = float(state["errors"][slot][len(finished)])
                 finished.append(Finished(episode.spec, episode.steps, episode.total_reward, error))
 
