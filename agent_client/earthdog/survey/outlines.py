@@ -52,16 +52,14 @@ def read_boundary(file: str | os.PathLike[str], site: Site) -> Outline:
     return _on_site(path, area, site, warnings)
 
 
-def read_keep_out(
-    file: str | os.PathLike[str], site: Site, clearance_m: float = CLEARANCE_M
-) -> Outline:
+def read_keep_out(file: str | os.PathLike[str], site: Site) -> Outline:
     """Polygons, all that lines enclose, and the ground near any other line or point."""
     path, shapes, warnings = _read(file, site, whole=True)
     loops = _loops(_of(shapes, 1), site)
     rims = shapely.union_all([loop.boundary for loop in loops])
     rims = rims.buffer(2 * _SNAP_M / site.units.plan_m)
     loose = [*_of(shapes, 0), *(line.difference(rims) for line in _of(shapes, 1))]
-    near = [shape.buffer(clearance_m / site.units.plan_m) for shape in loose]
+    near = [shape.buffer(CLEARANCE_M / site.units.plan_m) for shape in loose]
     return _on_site(path, shapely.union_all([*_of(shapes, 2), *loops, *near]), site, warnings)
 
 

@@ -75,6 +75,10 @@ class Start(NamedTuple):
     heading_deg: float | None = None
     """Clockwise from grid north. A machine that is given one is held there."""
 
+    @property
+    def is_held(self) -> bool:
+        return self.heading_deg is not None
+
 
 def start_of(at: Place | None, entry: Place | None) -> Start | None:
     if at is not None and entry is not None:

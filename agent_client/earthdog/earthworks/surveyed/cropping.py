@@ -38,45 +38,23 @@ def crop(
     start: Start | None,
 ) -> Plot | None:
     """The plot about the whole cut, or about a held machine. None if there is nothing to cut."""
-    cell, within = rig.cell_m / site.units.plan_m, boundary.area if boundary else None
-    if start and start.heading_deg is not None:
-        kept: BaseGeometry = shapely.Point(start[:2])
-        cut = _find_cut(site, _overlap(kept.buffer(FAR * cell), within), cell)
-    else:
-        cut = _find_cut(site, within, cell)
-        kept = cut.union(shapely.Point(start[:2])) if start else cut
-    if cut.is_empty:
+    within = boundary.area if boundary else None
+    if not (first := _cover(site, within, keep_outs, rig, start)):
         return None
-    turn_rad, margins = (
-        _turn_rad(site, cut, cell),
-        [MARGIN * 2**n for n in range(5 if keep_outs else 1)],
-    )
-    first, *wider = (_lattice(site, kept, turn_rad, cell, margin) for margin in margins)
-    if not (start and start.heading_deg is not None):
-        # The way round a fence may be far from the job.
-        allowed = [first, *(each for each in wider if each.rows * each.columns <= MAX_CELLS)]
-        first = min(allowed, key=lambda each: _islands(each, kept, keep_outs, cell))
-    if first.rows * first.columns > MAX_CELLS:
-        length_m, width_m = (rig.cell_m * side for side in sorted(first.shape, reverse=True))
-        raise UserError(
-            f"the job and the ground to work from span {length_m:,.0f} x {width_m:,.0f} m, and "
-            f"this machine's plans cover at most {MAX_CELLS * rig.cell_m**2:,.0f} m2: "
-            f"plan it in parts with --boundary{', each with an --entry near it' if start else ''}"
-        )
     outline = _overlap(shapely.MultiPoint(first.corners).convex_hull, within)
     cut_m3 = excess_of(site.survey.shape, site.design, outline).cut
     cut_m3 *= site.units.plan_m**2 * site.units.height_m
 
     # A wall that runs through cells' centres would widen a trench by a whole cell.
-    tried = []
+    best, least_m3 = None, math.inf
     for x, y in _SHIFTS:
         lattice = Lattice(first.matrix @ [(1, 0, x), (0, 1, y), (0, 0, 1)], *first.shape)
         plot = _sample(site, boundary, keep_outs, rig, lattice, cut_m3)
-        tried.append((abs(plot.volume_m3(plot.depth_mm) - cut_m3), plot))
-        tried = [min(tried, key=lambda each: each[0])]
-        if tried[0][0] <= _CLOSE * cut_m3:
+        if (error_m3 := abs(plot.volume_m3(plot.depth_mm) - cut_m3)) < least_m3:
+            best, least_m3 = plot, error_m3
+        if least_m3 <= _CLOSE * cut_m3:
             break
-    return tried[0][1]
+    return best
 
 
 def crop_around(
@@ -86,6 +64,40 @@ def crop_around(
     cell = rig.cell_m / site.units.plan_m
     lattice = _lattice(site, shapely.Point(start[:2]), 0, cell, cells)
     return _sample(site, None, keep_outs, rig, lattice, 0)
+
+
+def _cover(
+    site: Site,
+    within: BaseGeometry | None,
+    keep_outs: Sequence[Outline],
+    rig: Rig,
+    start: Start | None,
+) -> Lattice | None:
+    """Cells over the job and the ground that it is done from."""
+    cell = rig.cell_m / site.units.plan_m
+    if start and start.is_held:
+        kept: BaseGeometry = shapely.Point(start[:2])
+        cut = _find_cut(site, _overlap(kept.buffer(FAR * cell), within), cell)
+    else:
+        cut = _find_cut(site, within, cell)
+        kept = cut.union(shapely.Point(start[:2])) if start else cut
+    if cut.is_empty:
+        return None
+    turn_rad = _turn_rad(site, cut, cell)
+    lattice = _lattice(site, kept, turn_rad, cell, MARGIN)
+    if keep_outs and not (start and start.is_held):
+        # The way round a fence may be far from the job.
+        wider = (_lattice(site, kept, turn_rad, cell, MARGIN * 2**n) for n in range(1, 5))
+        allowed = [lattice, *(each for each in wider if each.rows * each.columns <= MAX_CELLS)]
+        lattice = min(allowed, key=lambda each: _islands(each, kept, keep_outs, cell))
+    if lattice.rows * lattice.columns > MAX_CELLS:
+        length_m, width_m = (rig.cell_m * side for side in sorted(lattice.shape, reverse=True))
+        raise UserError(
+            f"the job and the ground to work from span {length_m:,.0f} x {width_m:,.0f} m, and "
+            f"this machine's plans cover at most {MAX_CELLS * rig.cell_m**2:,.0f} m2: "
+            f"plan it in parts with --boundary{', each with an --entry near it' if start else ''}"
+        )
+    return lattice
 
 
 def _overlap(area: BaseGeometry, within: BaseGeometry | None) -> BaseGeometry:

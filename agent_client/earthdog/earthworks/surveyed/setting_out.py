@@ -53,7 +53,7 @@ def set_out(
     equipment: EarthworksSettings,
     soils: Sequence[DomainRange],
 ) -> Layout:
-    rig, held = rig_of(machine_of(equipment)), bool(start and start.heading_deg is not None)
+    rig, held = rig_of(machine_of(equipment)), bool(start and start.is_held)
     within = (
         boundary if isinstance(boundary, Outline | None) else read_boundary(str(boundary), site)
     )
