@@ -12,8 +12,9 @@ import pytest
 import earthdog
 from earthdog.connection import connect
 from earthdog.earthworks.calibration.burial import below_tops
+from earthdog.earthworks.logged import columns_of
 from earthdog.earthworks.planning.setback import caution_for
-from earthdog.earthworks.real.recordings import TASK, columns_of
+from earthdog.earthworks.real.recordings import TASK
 from earthdog.earthworks.soil.strength import strength_kpa, strengths_kpa
 from earthdog.earthworks.surveyed.jobs import paced
 from earthdog.options.domains import pin_domain, resolve_domain

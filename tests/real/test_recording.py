@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import earthdog
+from earthdog.earthworks.logged import columns_of
 from earthdog.earthworks.real.dig_table import read_digs
-from earthdog.earthworks.real.recordings import columns_of
 from earthdog_storage.verify import verify_log
 
 from .conftest import EAST, FLAT, LEVEL, NORTH, POSE, cloud, drag, outline

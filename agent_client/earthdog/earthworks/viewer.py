@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from earthdog.digging.heights import BANDS
 from earthdog.digging.viewer import DiggingViewer, arm_m, changes
+from earthdog.earthworks.logged import columns_of, observations_of
 from earthdog.earthworks.planning.surroundings import extend_heap, look_around
-from earthdog.earthworks.real.recordings import columns_of
-from earthdog.earthworks.site_map import Seen, SiteMap
+from earthdog.earthworks.site_map import SiteMap
 from earthdog.earthworks.stands import stands_of
 from earthdog.survey.units import Units, name_of
 from earthdog.viewer import scenes
@@ -20,8 +20,8 @@ from earthdog_api.earthworks.frame import Pose, wrapped
 from earthdog_api.earthworks.sites import KEEP_OUT, UNSURVEYED
 from earthdog_api.linkage import Linkage
 from earthdog_api.machines import machine_of
-from earthdog_api.observations import Observer, select
-from earthdog_api.tables import Table, take
+from earthdog_api.observations import select
+from earthdog_api.tables import Table
 from earthdog_api.v1 import earthworks_pb2 as pb
 from earthdog_storage.episodes import Episode
 
@@ -122,12 +122,10 @@ def _kinds(cells: NDArray[Any]) -> NDArray[np.integer]:
 
 def _seeing(site: SiteMap, episode: Episode, states: Table, steps: Steps) -> Iterator[None]:
     """Shows the map each observation in turn, and pauses at each frame."""
-    observer, slot, frames = Observer(episode.task, 1), np.zeros(1, np.intp), set(steps.tolist())
+    frames = set(steps.tolist())
     repose_deg = (episode.domain or {}).get("repose_angle_deg", _USUAL_REPOSE_DEG)
     slope_mm = 1000 * site.rig.cell_m * math.tan(math.radians(repose_deg))
-    for step in range(episode.steps + 1):
-        observer.see(slot, take(episode.states, slice(step, step + 1)))
-        seen: Seen = select(observer.observations(slot), 0)
+    for step, seen in enumerate(observations_of(episode)):
         site.see(seen)
         look_around(site, seen)
         # A real machine's heaps are as they were scanned.

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from earthdog.connection import Connection, reach
 from earthdog.earthworks.calibration.burial import below_tops
-from earthdog.earthworks.real.recordings import columns_of, maps_of, open_recording
+from earthdog.earthworks.logged import columns_of, maps_of
+from earthdog.earthworks.real.recordings import open_recording
 from earthdog.earthworks.real.strokes import polar, strip_of
 from earthdog.earthworks.site_map import SiteMap
 from earthdog.earthworks.soil.soils import measured_soil, required_soil
@@ -19,6 +20,7 @@ from earthdog.options.domains import DomainLike, DomainRange, resolve_domain
 from earthdog.output.progress import progress_bar
 from earthdog.playing.environments import Environments
 from earthdog.playing.rollout import Draws, draw_spec
+from earthdog.policy import ONLY_SLOT
 from earthdog_api.earthworks import sites
 from earthdog_api.earthworks.actions import USUAL_DUMP_M, USUAL_DUMP_RAD, dig_action, dig_of
 from earthdog_api.earthworks.grade import TOLERANCE_MM
@@ -33,7 +35,7 @@ HELD_UP = 2.0
 """A dig that took this many times as long as three in four do was waiting for something."""
 _HALF = 110
 """The cells to each side of a stand that are simulated."""
-_SLOT, _ENDLESS_TRUCK_M3 = np.zeros(1, np.intp), 500
+_ENDLESS_TRUCK_M3 = 500
 
 
 class Pair(TypedDict):
@@ -142,7 +144,7 @@ def _simulate(
                 stand = stands[step]
                 coming = np.flatnonzero((stands == stand) & (real["stations"] > 0))
                 digs = [(real["path_m"][n], real["stations"][n]) for n in coming[coming >= step]]
-                environments.reset(_SLOT, [_spec(site, digs, soil, step)])
+                environments.reset(ONLY_SLOT, [_spec(site, digs, soil, step)])
             yield step, _dig(environments, episode.actions[step - 1], site.rig.scale), is_first
             update(step, "")
 
@@ -153,7 +155,7 @@ def _dig(environments: Environments, action: NDArray[Any], scale: float) -> dict
     others = [(side * USUAL_DUMP_RAD, USUAL_DUMP_M * scale) for side in (1, -1, 1.5)]
     for swing_rad, radius_m in [dig[-2:], *others]:
         tried = dig_action(dig._replace(dump_swing_rad=swing_rad, dump_radius_m=radius_m), scale)
-        steps = environments.step(_SLOT, [tried])
+        steps = environments.step(ONLY_SLOT, [tried])
         if not steps.observations["refusal"].item():
             made = environments.task.reported(steps.outcomes.states) | steps.observations
             return {name: column[0] for name, column in made.items()}

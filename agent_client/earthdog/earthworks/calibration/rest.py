@@ -12,8 +12,9 @@ from pyproj import CRS
 from earthdog.connection import Connection
 from earthdog.earthworks.calibration.burial import below_tops
 from earthdog.earthworks.calibration.comparison import compare
+from earthdog.earthworks.logged import maps_of
 from earthdog.earthworks.real.plots import surface_of
-from earthdog.earthworks.real.recordings import maps_of, open_recording
+from earthdog.earthworks.real.recordings import open_recording
 from earthdog.earthworks.real.sightings import sight
 from earthdog.earthworks.site_map import SiteMap
 from earthdog.earthworks.soil.soils import measured_soil, required_soil, soil_of

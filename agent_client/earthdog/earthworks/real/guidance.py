@@ -13,9 +13,9 @@ from earthdog.digging.guidance.pose import Pose
 from earthdog.earthworks.planning.setback import Caution, lowest_mm, refusal_at
 from earthdog.earthworks.real.plots import Scan
 from earthdog.earthworks.real.recordings import TASK
-from earthdog.earthworks.real.states import SLOT
 from earthdog.earthworks.real.strokes import Strip, nearest_dig, polar, strip_of
 from earthdog.earthworks.real.worksite import Told, Worksite, check_bucket
+from earthdog.policy import ONLY_SLOT
 from earthdog.survey.lattice import Floats
 from earthdog.survey.units import alike
 from earthdog_api.actions import ActionLike, stack_actions
@@ -84,8 +84,8 @@ def observe(
         if sighting:
             sighting.draw(site.cells)
     site.goal, site.refusal = None, 0
-    site.observer.see(SLOT, site.states.row(stand, told | {"bucket": min(site.bucket, 1)}))
-    return select(site.observer.observations(SLOT), 0)
+    site.observer.see(ONLY_SLOT, site.states.row(stand, told | {"bucket": min(site.bucket, 1)}))
+    return select(site.observer.observations(ONLY_SLOT), 0)
 
 
 def action_to_move(action: ActionLike, pose: Pose, site: Worksite) -> Move | None:

@@ -17,9 +17,9 @@ from earthdog.digging.guidance.pose import Pose
 from earthdog.digging.machines import MachineLike, load_machine
 from earthdog.earthworks.real.plots import Scan, surface_of, survey_from
 from earthdog.earthworks.real.recordings import TASK, Ground, describe_plot
-from earthdog.earthworks.real.states import SLOT
 from earthdog.earthworks.real.worksite import Told, Worksite, check_bucket
 from earthdog.options.config import plain
+from earthdog.policy import ONLY_SLOT
 from earthdog.survey.design import DesignLike, read_design
 from earthdog.survey.formats.reading import read_surface
 from earthdog.survey.lattice import Floats
@@ -204,7 +204,7 @@ class Recorder:
         self._log, self._site = LogWriter(self._out, TASK, "record", config, {}), site
         self._states, self._clock_s = site.states.row(site.stand, {}), now_s
         spec = Spec(0, {}, site.settings.SerializeToString(), "real", is_real=True)
-        self._log.start_episodes(SLOT, [spec], self._states)
+        self._log.start_episodes(ONLY_SLOT, [spec], self._states)
 
     def _move(self, site: Worksite, stand: frame.Pose, now_s: float) -> None:
         action = move_action(site.stand, stand.x_m, stand.y_m, stand.heading_rad, site.rig.scale)
@@ -226,7 +226,7 @@ class Recorder:
         reward = reward_for(gain_m3 / site.rig.capacity_m3, seconds - waiting_s, *ends)
         unended = np.zeros(1, np.bool_)
         outcomes = Outcomes(np.array([reward]), unended, unended, after)
-        self._log.record_steps(SLOT, TASK.action_table([action]), outcomes)
+        self._log.record_steps(ONLY_SLOT, TASK.action_table([action]), outcomes)
         self._states, self._clock_s = after, now_s
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earthdog.earthworks.real.recordings import TASK
+from earthdog.policy import ONLY_SLOT
 from earthdog_api import fields, tables
 from earthdog_api.arrays import encode_arrays
 from earthdog_api.changes import encode_changes
@@ -18,7 +19,6 @@ from earthdog_api.earthworks.sites import KEEP_OUT, Cells
 from earthdog_api.earthworks.views import MAP_SIDE, Views, clipped, draw_around, fit_map, new_views
 from earthdog_api.tables import Table
 
-SLOT = np.zeros(1, np.intp)
 _UNKNOWN = dict.fromkeys(("loose_m3", "tonnes", "strength_kpa", "collapsed_m3"), np.nan)
 
 
@@ -54,7 +54,7 @@ class States:
             name = field.name
             if fields.is_image(field):
                 sent, now = getattr(self._sent, name), getattr(self._views, name)
-                table[name] = encode_changes(sent, now, SLOT)
+                table[name] = encode_changes(sent, now, ONLY_SLOT)
             elif fields.is_array(field):
                 array = np.zeros(tuple(fields.options(field).array.shape))
                 if name in values:

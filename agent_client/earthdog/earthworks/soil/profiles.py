@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog.earthworks.real.recordings import columns_of, maps_of
+from earthdog.earthworks.logged import columns_of, maps_of
 from earthdog.earthworks.real.strokes import polar, strip_of
 from earthdog.earthworks.site_map import SiteMap
 from earthdog.earthworks.soil.strength import BITE_M, USUAL, strength_kpa
