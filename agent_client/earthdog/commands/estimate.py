@@ -8,7 +8,6 @@ from typing import Any
 from earthdog.digging.kit import DiggingKit
 from earthdog.digging.soil.config import FitConfig
 from earthdog.digging.soil.results import EstimatorFit, SoilPrediction
-from earthdog.earthworks.kit import EARTHWORKS
 from earthdog.options.config import resolve_config
 from earthdog.registry import find_kit
 from earthdog.replay import with_states
@@ -34,11 +33,8 @@ def train_estimator(
             f"{run} is a real machine's, so it has no true soil to fit to: "
             "give it to `earthdog estimator predict`, which needs no training"
         )
-    if (kit := _kit(open_log(runs[0]))).task is not EARTHWORKS.task:
-        return fit_estimator(kit.views(), runs, Path(out), fit, None)
-    from earthdog.earthworks.soil.fitting import fit_gauge
-
-    return fit_estimator(kit.views(), runs, Path(out), fit, fit_gauge)
+    kit = _kit(open_log(runs[0]))
+    return fit_estimator(kit.views(), runs, Path(out), fit, kit.gauging() if kit.gauging else None)
 
 
 def predict_soil(
@@ -50,15 +46,8 @@ def predict_soil(
     """
     kit = _kit(log := open_log(run))
     [logged] = with_states([log.episode(episode)])
-    if kit.task is EARTHWORKS.task:
-        from earthdog.earthworks.real.recordings import check_ground
-        from earthdog.earthworks.soil.soils import required_soil, write_soil
-
-        check_ground(log.config, run)
-        prediction = required_soil(logged, estimator, "give a run or an --episode that has")
-        if out:
-            write_soil(Path(out), prediction)
-        return prediction
+    if kit.predict_soil:
+        return kit.predict_soil(log, logged, estimator, out)
     if estimator is None:
         raise UserError(f"{kit.task.name} needs an --estimator: make one with `estimator train`")
     from earthdog.digging.soil.fitted import predict

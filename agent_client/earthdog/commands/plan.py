@@ -138,10 +138,10 @@ def plan(
 
 def _for_earthworks(policy: PolicyLike) -> PolicyLike:
     if isinstance(policy, str | os.PathLike):
-        is_old = trained_for(Path(policy)) is EXCAVATION.task
+        is_excavations = trained_for(Path(policy)) is EXCAVATION.task
     else:
-        is_old = type(policy).__module__.startswith("earthdog.excavation.")
-    if is_old:
+        is_excavations = type(policy).__module__.startswith("earthdog.excavation.")
+    if is_excavations:
         raise UserError(
             f"{policy_name(EXCAVATION, policy)} is a policy for excavation, and plans are dug on "
             "earthworks: leave out --policy, or give a run of `earthdog train earthworks`"

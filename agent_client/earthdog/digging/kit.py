@@ -8,14 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from earthdog.digging.analysis import study
 from earthdog.digging.learning.config import LearningConfig
+from earthdog.digging.soil.results import SoilPrediction
 from earthdog.kit import Kit, Study, Training, TrainingOrder, Weights
 from earthdog.policy import BatchPolicy
 from earthdog.results.result import Result
 from earthdog_api.tasks import Task
+from earthdog_storage.episodes import Episode
+from earthdog_storage.reader import Log
+from earthdog_storage.run import PathLike
 
 if TYPE_CHECKING:
     from earthdog.digging.analysis.measures import DiggingMeasures
     from earthdog.digging.learning.views import Views
+    from earthdog.digging.soil.fitting import Gauging
 
 PPO_DEFAULTS = {
     "batch_size": 128,
@@ -32,6 +37,12 @@ class DiggingKit(Kit):
     """Soil estimators can be fitted to its logs."""
 
     views: Callable[[], "Views"]
+    gauging: Callable[[], "Gauging"] | None = None
+    """How to fit the task's own part of an estimator, if it has one."""
+    predict_soil: (
+        Callable[[Log, Episode, PathLike | None, PathLike | None], SoilPrediction] | None
+    ) = None
+    """In the place of the network's, from an episode, any estimator, and any file to write."""
 
 
 def training_of(

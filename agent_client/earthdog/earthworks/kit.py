@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from earthdog.digging.analysis.study import PAPER_METHODS
 from earthdog.digging.kit import PPO_DEFAULTS, DiggingKit, study_of, training_of
 from earthdog.digging.learning.config import DEFAULT_METHOD
+from earthdog.digging.soil.results import SoilPrediction
 from earthdog.earthworks import scores
 from earthdog.earthworks.config import Options, TrainConfig
 from earthdog.earthworks.settings import Settings
@@ -19,10 +20,12 @@ from earthdog.viewer.scenes import Viewer
 from earthdog_api.tasks import TASKS, Domain, Task
 from earthdog_storage.episodes import Episode
 from earthdog_storage.reader import Log
+from earthdog_storage.run import PathLike
 
 if TYPE_CHECKING:
     from earthdog.digging.analysis.measures import DiggingMeasures
     from earthdog.digging.learning.views import Views
+    from earthdog.digging.soil.fitting import Gauging
 
 
 def _scripted() -> BatchPolicy:
@@ -72,6 +75,25 @@ def _guess_domain(log: Log, episode: Episode) -> Domain:
     return likely_soil(episode)
 
 
+def _gauging() -> "Gauging":
+    from earthdog.earthworks.soil.fitting import fit_gauge
+
+    return fit_gauge
+
+
+def _predict_soil(
+    log: Log, episode: Episode, estimator: PathLike | None, out: PathLike | None
+) -> SoilPrediction:
+    from earthdog.earthworks.real.recordings import check_ground
+    from earthdog.earthworks.soil.soils import required_soil, write_soil
+
+    check_ground(log.config, log.path)
+    prediction = required_soil(episode, estimator, "give a run or an --episode that has")
+    if out:
+        write_soil(Path(out), prediction)
+    return prediction
+
+
 def _measures() -> "DiggingMeasures":
     from earthdog.earthworks.analysis.measures import StandMeasures
 
@@ -108,6 +130,8 @@ EARTHWORKS = DiggingKit(
     ),
     guess_domain=_guess_domain,
     views=_views,
+    gauging=_gauging,
+    predict_soil=_predict_soil,
     training=training_of(_views, TrainConfig, _load, Path(__file__).with_name("pretrained")),
     study=study_of(
         _measures, Options, (*PAPER_METHODS, DEFAULT_METHOD), scores.BASELINES, seeds=range(3)

@@ -40,11 +40,11 @@ Cases = list[dict[str, Case] | None]
 """An episode's after each of COUNTS digs, by kind. None where it has yet to cut any bank."""
 
 
-def cases_of(episode: Episode, rng: np.random.Generator, most_digs: int = COUNTS[-1]) -> Cases:
+def cases_of(episode: Episode, rng: np.random.Generator) -> Cases:
     """Each has one band, drawn from those that were measured, so that episodes count equally."""
     assert episode.domain
     cases: Cases = []
-    for digs, profile in enumerate(itertools.islice(profiles_of(episode), most_digs), 1):
+    for digs, profile in enumerate(itertools.islice(profiles_of(episode), COUNTS[-1]), 1):
         if digs in COUNTS and not profile.digs:
             cases.append(None)
         elif digs in COUNTS:
