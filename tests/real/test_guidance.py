@@ -239,6 +239,14 @@ def test_a_scan_is_moved_onto_the_survey_and_its_gaps_change_nothing(worksite):
         earthdog.observe(points, POSE, 49, force_kn=[1])
 
 
+def test_a_scan_with_no_header_is_read_by_the_sites_columns(worksite, tmp_path):
+    points = cloud(lambda x, y: 0.5 * (np.hypot(x - 5.5, y) < 0.5))
+    np.savetxt(scan := tmp_path / "scan.csv", points[:, [1, 0, 2]], "%.17g", ",")
+    seen = earthdog.observe(scan, POSE, worksite(columns="NEZ")[0])
+    expected = earthdog.observe(points, POSE, worksite()[0])
+    assert np.array_equal(seen["above_design_m"], expected["above_design_m"])
+
+
 @pytest.fixture(scope="module")
 def connection(server):
     with connect(server) as connection:

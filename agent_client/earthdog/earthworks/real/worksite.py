@@ -81,7 +81,7 @@ class Worksite:
         self.settings = resolve_config(PlanConfig, options).settings()
         self.soils = resolve_domains(TASK, soil or WEAKEST_SOIL)
         self.plot = plot_for(survey, design, pose, boundary, several(keep_out), columns)
-        self.machine, self.rig = pose.figures, self.plot.rig
+        self.machine, self.rig, self._columns = pose.figures, self.plot.rig, columns
         self.caution = caution_for(self.soils, self.rig)
         self.cells = self._aim().copy()
         self.stand = self.locate(pose)
@@ -126,8 +126,8 @@ class Worksite:
             )
         return plane
 
-    def sight(self, scan: Scan, columns: str | None = None) -> Sighting:
-        return sight(surface_of(scan, columns), self.plot, self.cells)
+    def sight(self, scan: Scan) -> Sighting:
+        return sight(surface_of(scan, self._columns), self.plot, self.cells)
 
     def stroke(self, path: Arc | ArrayLike, force_kn: ArrayLike | None, at: frame.Pose) -> Stroke:
         """A measured dig, which is refused if no machine could have made it from there."""
