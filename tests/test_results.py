@@ -137,6 +137,16 @@ def test_the_held_out_study(reported):
     }
 
 
+def test_the_offline_study(tmp_path):
+    made = earthdog.report(ROOT / "results/offline", out=tmp_path, against="spade")["markdown"]
+    for heading, in_report in (
+        ("Learning from logs", "Mean digs_to_90"),
+        ("Against online training", "Difference in digs_to_90"),
+    ):
+        expected = {k: [c.replace("\\", "") for c in v] for k, v in table(made, in_report).items()}
+        assert table(ROOT / "docs/generalising.md", heading) == expected
+
+
 def ppo_table():
     """Each task's rows are of the same test episodes, but untrained dogs met only the first 40."""
 
