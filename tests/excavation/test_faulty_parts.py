@@ -5,7 +5,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import torch
 
 import earthdog
 from earthdog.digging.learning.algorithm import Trainer
@@ -103,7 +102,6 @@ def test_stored_nan_is_never_scored(server, tmp_path, part):
 
 
 def test_the_longest_run_starts_with_little_memory():
-    torch.optim.Adam([torch.zeros(1)])  # The first one imports much of torch.
     tracemalloc.start()
     Trainer(VIEWS, METHODS["spade"], TrainConfig(steps=4_000_000))
     _, peak = tracemalloc.get_traced_memory()

@@ -1,9 +1,12 @@
 """The critic, the sampler and the estimators, each on a small problem with a known answer."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
 
+from earthdog.digging.learning.adam import Adam
 from earthdog.digging.learning.buffer import Digs
 from earthdog.digging.learning.estimators import ESTIMATORS, assumed_soil, sensitivity_weights
 from earthdog.digging.learning.q_learning import Blueprint
@@ -24,13 +27,9 @@ def _repeatable():
 
 
 def descend(module, loss, updates, after=lambda: None):
-    optimiser = torch.optim.Adam(
-        [p for p in module.parameters() if p.requires_grad], 3e-3, fused=True
-    )
+    optimiser = Adam(module.parameters(), "learner", "")
     for _ in range(updates):
-        optimiser.zero_grad()
-        loss().backward()
-        optimiser.step()
+        optimiser.descend(loss(), 3e-3)
         after()
 
 
@@ -148,3 +147,18 @@ def test_sensitivity_weights_are_relative_to_the_mean_and_clipped():
     weights = sensitivity_weights(torch.tensor([0.0, 0, 0, 1, 1, 4]))
     assert weights.tolist() == [0.5, 0.5, 0.5, 1, 1, 3]
     assert sensitivity_weights(torch.zeros(2)).tolist() == [0.5, 0.5]
+
+
+@pytest.mark.parametrize(("kind", "decay"), [(torch.optim.Adam, 0), (torch.optim.AdamW, 0.05)])
+def test_adam_takes_the_steps_that_torchs_own_does(kind, decay):
+    ours = torch.nn.ModuleList([torch.nn.Linear(3, 2), unused := torch.nn.Linear(1, 1)])
+    theirs, untouched = copy.deepcopy(ours), unused.weight.item()
+    adam = Adam(ours.parameters(), "learner", "", decay)
+    optimiser = kind(theirs.parameters(), 0.1, weight_decay=decay, fused=True)
+    for rows in torch.rand(5, 4, 3):
+        adam.descend(ours[0](rows).square().sum(), 0.1)
+        optimiser.zero_grad()
+        theirs[0](rows).square().sum().backward()
+        optimiser.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=0)
+    assert unused.weight.item() == untouched

@@ -133,7 +133,7 @@ class SectorViews(Views):
 
     def proposals(self, sketches: Tensor, count: int, rng: np.random.Generator) -> Tensor:
         """Places drawn in proportion to the soil on them, and depths spread over their range."""
-        soil = (sketches.flatten(1).clamp(0, 0.5).square() + 1e-9).cumsum(dim=1)
+        soil = sketches.flatten(1).clamp(0, 0.5).square_().add_(1e-9).cumsum_(dim=1)
         shares = sketches.new_tensor((np.arange(count) + rng.random(count)) / count)
         chosen = torch.searchsorted(soil, soil[:, -1:] * shares).clamp(max=len(self._places) - 1)
         depths = sketches.new_tensor(rng.permutation(np.linspace(-0.8, 1, count)))

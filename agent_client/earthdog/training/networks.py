@@ -1,7 +1,7 @@
-"""Torch modules and optimisers as the plain arrays of a checkpoint, and where they run."""
+"""Torch modules as the plain arrays of a checkpoint, and where they run."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -47,7 +47,7 @@ def module_arrays(module: torch.nn.Module, prefix: str) -> Arrays:
 
 def load_module(module: torch.nn.Module, arrays: Mapping[str, NDArray[Any]], prefix: str) -> None:
     try:
-        module.load_state_dict(_under(arrays, prefix))
+        module.load_state_dict(tensors_under(arrays, prefix))
     except RuntimeError:
         raise UserError(
             f"the stored {prefix} does not fit a {type(module).__name__}: "
@@ -61,19 +61,9 @@ def _has_nan(module: torch.nn.Module) -> bool:
     return any(tensor.isnan().any() for tensor in module.state_dict().values())
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor, part: str, fix: str) -> float:
-    """One step down `part`'s loss, unless that would spoil its weights. Returns the loss."""
-    check_finite(loss, f"the {part}'s loss", fix)
-    optimiser.zero_grad()
-    torch.autograd.backward(loss)
-    check_gradients(optimiser, part, fix)
-    optimiser.step()
-    return loss.item()
-
-
-def check_gradients(optimiser: torch.optim.Optimizer, part: str, fix: str) -> None:
-    gradients = [p.grad for p in optimiser.param_groups[0]["params"] if p.grad is not None]
-    check_finite(torch.nn.utils.get_total_norm(gradients), f"the {part}'s gradient", fix)
+def check_gradients(parameters: Iterable[torch.Tensor], part: str, fix: str) -> None:
+    gradients = [each.grad.flatten() for each in parameters if each.grad is not None]
+    check_finite(torch.linalg.vector_norm(torch.cat(gradients)), f"the {part}'s gradient", fix)
 
 
 def check_finite(values: torch.Tensor, what: str, fix: str) -> None:
@@ -81,25 +71,7 @@ def check_finite(values: torch.Tensor, what: str, fix: str) -> None:
         raise UserError(f"{what} is {values[~finite][0].item()}: {fix}")
 
 
-def optimiser_arrays(optimiser: torch.optim.Optimizer, prefix: str) -> Arrays:
-    return {
-        f"{prefix}.{index}.{name}": tensor.cpu().numpy()
-        for index, state in optimiser.state_dict()["state"].items()
-        for name, tensor in state.items()
-    }
-
-
-def load_optimiser(
-    optimiser: torch.optim.Optimizer, arrays: Mapping[str, NDArray[Any]], prefix: str
-) -> None:
-    states: dict[int, dict[str, torch.Tensor]] = {}
-    for key, tensor in _under(arrays, prefix).items():
-        index, name = key.split(".")
-        states.setdefault(int(index), {})[name] = tensor
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": states})
-
-
-def _under(arrays: Mapping[str, NDArray[Any]], prefix: str) -> dict[str, torch.Tensor]:
+def tensors_under(arrays: Mapping[str, NDArray[Any]], prefix: str) -> dict[str, torch.Tensor]:
     start = f"{prefix}."
     return {
         k.removeprefix(start): torch.tensor(v) for k, v in arrays.items() if k.startswith(start)

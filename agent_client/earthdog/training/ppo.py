@@ -145,7 +145,9 @@ class Ppo:
         )
         model.set_logger(Logger(folder=None, output_formats=[]))
         model.policy.optimizer.register_step_pre_hook(
-            lambda optimiser, *_: check_gradients(optimiser, "learner", "lower the learning_rate")
+            lambda optimiser, *_: check_gradients(
+                optimiser.param_groups[0]["params"], "learner", "lower the learning_rate"
+            )
         )
         return model
 

@@ -13,6 +13,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from earthdog.digging.learning import snapshots
+from earthdog.digging.learning.adam import Adam
 from earthdog.digging.learning.config import LearningConfig
 from earthdog.digging.learning.estimators import (
     Estimator,
@@ -69,9 +70,7 @@ class Trainer:
         groups = [self.learner.parameters()]
         if self.estimator is not None:
             groups.append(as_module(self.estimator).to(self.device).parameters())
-        self._optimisers = [
-            torch.optim.Adam([p for p in group if p.requires_grad], fused=True) for group in groups
-        ]
+        self._optimisers = [Adam(group, *part) for group, part in zip(groups, _PARTS, strict=False)]
         self.experience = Experience(views, config.num_envs, method.overcut_cost, self.device)
         self._starting: dict[int, Spec] = {}
 
@@ -160,7 +159,7 @@ class Trainer:
         weights = snapshots.weights(self.learner, self.estimator, **facts)
         state: State = {WEIGHTS: weights, "digs": self.digs, "parts": self._parts}
         for number, optimiser in enumerate(self._optimisers):
-            state |= networks.optimiser_arrays(optimiser, f"adam{number}")
+            state |= optimiser.arrays(f"adam{number}")
         return state
 
     def restore(self, state: State) -> None:
@@ -172,7 +171,7 @@ class Trainer:
         if self.estimator:
             snapshots.load_estimator(self.views, weights, into=self.estimator)
         for number, optimiser in enumerate(self._optimisers):
-            networks.load_optimiser(optimiser, state, f"adam{number}")
+            optimiser.load(state, f"adam{number}")
 
     def recall(self, episodes: Iterator[Episode]) -> None:
         self.experience.rebuild(episodes, self._digs_to_recall)
@@ -195,10 +194,9 @@ class Trainer:
         return losses.mean()
 
     def _descend(self, number: int, loss: torch.Tensor) -> float:
-        optimiser, left = self._optimisers[number], 1 - self.digs / self.config.steps
+        left = 1 - self.digs / self.config.steps
         share = min(self.method.last_rate_share + 2 * left, 1)
-        optimiser.param_groups[0]["lr"] = self.method.learning_rate * share
-        return networks.descend(optimiser, loss, *_PARTS[number])
+        return self._optimisers[number].descend(loss, self.method.learning_rate * share)
 
     def _rng(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng((Draws.TRAIN, purpose, self.digs, 0, self.config.seed))

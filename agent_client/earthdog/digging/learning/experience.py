@@ -35,6 +35,7 @@ class Experience:
         self.z[slot] = torch.from_numpy(self._views.soil.to_z(spec.domain))
         self.z_range = torch.stack(torch.cat([self.z_range, self.z]).aminmax(dim=0))
 
+    @torch.inference_mode()
     def add(self, steps: Steps) -> None:
         sight, slots, outcomes = self.sight, steps.slots, steps.outcomes
         before, gains = sight.sketches(slots), sight.gains(steps, self._overcut_cost)

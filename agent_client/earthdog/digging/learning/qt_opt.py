@@ -55,7 +55,7 @@ class QtOpt(QLearner):
             + ((1 - digs.terminated) * (value - afterwards).square()).mean()
         )
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _best(
         self, critic: Critic, sketches: Tensor, z: Tensor, effort: Effort, rng: np.random.Generator
     ) -> tuple[Tensor, Tensor]:

@@ -15,7 +15,7 @@ class Effort(NamedTuple):
     rounds: int
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def search(
     views: Views,
     score: Callable[[Tensor], Tensor],

@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from earthdog.digging.learning import snapshots
+from earthdog.digging.learning.adam import Adam
 from earthdog.digging.learning.critic import Critic
 from earthdog.digging.learning.estimators import (
     ESTIMATORS,
@@ -123,7 +124,9 @@ def _descend(
 ) -> None:
     module = as_module(estimator)
     device = next(module.parameters()).device
-    optimiser = torch.optim.AdamW(module.parameters(), weight_decay=0.05, fused=True)
+    optimiser = Adam(
+        module.parameters(), "estimator", "check the runs and the --critic", weight_decay=0.05
+    )
 
     def loss(batch: Batch) -> torch.Tensor:
         digs, z, norms = (part.to(device) for part in batch)
@@ -132,10 +135,7 @@ def _descend(
     least, best = np.inf, module.state_dict()
     with progress_bar("fitting", updates) as update:
         for done in range(1, updates + 1):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1.01 - done / updates)
-            networks.descend(
-                optimiser, loss(draw()), "estimator", "check the runs and the --critic"
-            )
+            optimiser.descend(loss(draw()), LEARNING_RATE * (1.01 - done / updates))
             if done % CHECK_EVERY == 0 or done == updates:
                 with torch.no_grad():
                     if (checked := loss(held_out).item()) < least:
