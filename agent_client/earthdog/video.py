@@ -2,10 +2,10 @@
 
 import contextlib
 import dataclasses
-import itertools
 import math
 import subprocess
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any, Self, TypedDict
 
@@ -89,7 +89,7 @@ def film(
         config = config.time_lapse(shown.steps)
     with connect(server) as connection:
         frames = _draw(Environments(connection.open(log.task, 1)), shown, spec, config)
-        count = _encode(itertools.chain.from_iterable(frames), path, config)
+        count = _encode(frames, path, config)
     return {"video": str(path), "episode": logged.number, "frames": count}
 
 
@@ -109,8 +109,8 @@ def _draw(
             update(done, "")
 
 
-def _encode(frames: Iterable[NDArray[np.uint8]], path: Path, config: Film) -> int:
-    """Pipes the frames to ffmpeg one at a time, and returns how many there were."""
+def _encode(steps: Iterable[NDArray[np.uint8]], path: Path, config: Film) -> int:
+    """Pipes each step's frames to ffmpeg while the next are drawn. Returns how many there were."""
     count = 0
     with writing(path, "our output") as partial:
         partial.touch()  # So that a folder that cannot be written is named now, and plainly.
@@ -120,11 +120,15 @@ def _encode(frames: Iterable[NDArray[np.uint8]], path: Path, config: Film) -> in
         with (
             contextlib.suppress(BrokenPipeError),
             subprocess.Popen([*command, partial.absolute()], stdin=subprocess.PIPE) as encoder,
+            ThreadPoolExecutor(1) as piping,
         ):
             assert encoder.stdin
-            for frame in frames:
-                encoder.stdin.write(frame.tobytes())
-                count += 1
+            piped = piping.submit(encoder.stdin.flush)
+            for frames in steps:
+                piped.result()
+                piped = piping.submit(encoder.stdin.write, frames.data)
+                count += len(frames)
+            piped.result()
         if encoder.wait():
             raise UserError(f"ffmpeg could not write {path}: is there room on its disk?")
     return count

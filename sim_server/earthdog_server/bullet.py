@@ -51,8 +51,8 @@ def add_mesh(
     normals: NDArray[np.float64],
     triangles: NDArray[np.intp],
     colour: Sequence[float],
-) -> None:
-    """Adds a matt surface that is only seen, and collides with nothing."""
+) -> int:
+    """Adds a matt surface that is only seen, and collides with nothing. Returns its body."""
     count = len(points)
     _ROWS.extend([] for _ in range(2 * count - len(_ROWS)))
     # By columns: a new list for each vector makes a frame 70 % slower.
@@ -67,17 +67,25 @@ def add_mesh(
     shape = bullet.createVisualShape(
         bullet.GEOM_MESH, **mesh, rgbaColor=colour, specularColor=(0, 0, 0), physicsClientId=client
     )
-    bullet.createMultiBody(baseVisualShapeIndex=shape, physicsClientId=client)
+    body: int = bullet.createMultiBody(baseVisualShapeIndex=shape, physicsClientId=client)
     for kept in mesh.values():
         kept.clear()
+    return body
 
 
 def photograph(
     client: int, eye: Sequence[float], target: Sequence[float], width: int, height: int
 ) -> NDArray[np.uint8]:
     """An RGB picture of a client's world, from PyBullet's CPU renderer."""
+    return photograph_with_depths(client, eye, target, width, height)[0]
+
+
+def photograph_with_depths(
+    client: int, eye: Sequence[float], target: Sequence[float], width: int, height: int
+) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
+    """The picture, and its depth buffer, in which nearer is less."""
     raise_if_cancelled()
-    pixels = bullet.getCameraImage(
+    pixels, depths = bullet.getCameraImage(
         width,
         height,
         bullet.computeViewMatrix(eye, target, (0, 0, 1)),
@@ -88,6 +96,7 @@ def photograph(
         renderer=bullet.ER_TINY_RENDERER,
         flags=bullet.ER_NO_SEGMENTATION_MASK,
         physicsClientId=client,
-    )[2]
-    # Builds without numpy support return a flat tuple.
-    return np.asarray(pixels, np.uint8).reshape(height, width, 4)[..., :3]
+    )[2:4]
+    # Builds without numpy support return flat tuples.
+    picture = np.asarray(pixels, np.uint8).reshape(height, width, 4)[..., :3]
+    return picture, np.asarray(depths, np.float32).reshape(height, width)

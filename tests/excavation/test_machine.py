@@ -61,6 +61,8 @@ def test_frames_show_the_dig_in_motion(site):
     frames = one.simulator.render(0, 3, 96, 64)
     assert frames.shape == (3, 64, 96, 3)
     assert all(np.any(frames[n] != frames[n + 1]) for n in range(2))
+    # Nothing of the earlier frames is left in the last.
+    np.testing.assert_array_equal(frames[2:], one.simulator.render(0, 1, 96, 64))
 
 
 def test_filming_keeps_no_memory(site):
@@ -69,5 +71,5 @@ def test_filming_keeps_no_memory(site):
     one.simulator.render(0, 2, 32, 32)
     before = sys.getallocatedblocks()
     one.simulator.render(0, 4, 32, 32)
-    # A frame's mesh is over 100,000 Python objects.
+    # A frame's mesh is over 30,000 Python objects.
     assert sys.getallocatedblocks() - before < 5000

@@ -11,9 +11,9 @@ from earthdog_api.earthworks.grade import TOLERANCE_MM
 from earthdog_api.earthworks.sites import KEEP_OUT, UNSURVEYED
 from earthdog_api.earthworks.views import MAP_SIDE
 from earthdog_api.v1.excavation_pb2 import Machine
-from earthdog_server.bullet import bullet, photograph
+from earthdog_server.bullet import bullet
 from earthdog_server.earthworks.records import Job, Report
-from earthdog_server.machine.drawing import AROUND, GRADED, SOIL, add_ground, new_scene
+from earthdog_server.machine.drawing import AROUND, GRADED, SOIL, Scene
 
 _WALL, _LOOSE, _KEEP_OUT = (0.54, 0.37, 0.22, 1), (0.45, 0.3, 0.18, 1), (0.78, 0.36, 0.32, 1)
 _MARGIN = 90
@@ -59,15 +59,16 @@ def film(
     target = np.array([middle[1] * cell_m, middle[0] * cell_m, 0])
     eye = target + (0.8 * side + 1.6 * _MARGIN) * cell_m * np.array([0.5, -0.8, 0.75])
 
-    pictures = []
+    scene, pictures = Scene(eye.tolist(), target.tolist(), width, height), []
+    scene.add_ground(points, parts)
+    if job.state["truck_m3"] and last["stations"]:
+        _add_truck(scene.world, job, Pose(*job.state["pose"].tolist()), datum_m)
+    scene.add_machine(machine)
     for share in np.arange(1, frames + 1) / frames:
         pose, swing_rad, teeth_m = _moment(job, Pose(*before.tolist()), last, share)
         place = pose.x_m, pose.y_m, pose.height_m - datum_m
-        world = new_scene(machine, swing_rad, teeth_m, place, pose.heading_rad)
-        add_ground(world, points, parts)
-        if job.state["truck_m3"] and last["stations"]:
-            _add_truck(world, job, pose, datum_m)
-        pictures.append(photograph(world, eye.tolist(), target.tolist(), width, height))
+        scene.pose(swing_rad, teeth_m, place, pose.heading_rad)
+        pictures.append(scene.photograph())
     return np.array(pictures)
 
 

@@ -4,21 +4,23 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from earthdog_api import machines
 from earthdog_api.excavation import sector
 from earthdog_api.v1.excavation_pb2 import Machine
-from earthdog_server.bullet import photograph
 from earthdog_server.excavation.arc import HALF_LENGTH, arc_of
 from earthdog_server.excavation.conditions import Conditions
 from earthdog_server.excavation.cutting import STATIONS, TABLE, Ground, plan_stroke
 from earthdog_server.machine.arm import arm_table
-from earthdog_server.machine.drawing import AROUND, GRADED, SOIL, add_ground, new_scene
+from earthdog_server.machine.drawing import AROUND, GRADED, SOIL, Scene
 
 _GRADED_MM = 40
 _CUTTING = 0.15, 0.7
 """The part of a dig's film in which the bucket is in the ground."""
+_PADDING, _PADDED_CELLS = ((4, 9), (5, 5)), 5
+"""Lines around the sector's grid, for the machine to stand on, and the cells between two."""
 
 
 class LastDig(NamedTuple):
@@ -32,13 +34,20 @@ def film(
 ) -> NDArray[np.uint8]:
     scale, pictures = machines.scale(machine), []
     eye, target = scale * np.array([(10, -10.5, 6.5), (2.9, 0, 1.9)])
+    scene = Scene(eye.tolist(), target.tolist(), width, height)
+    # A cell's shading depends on the heights up to two cells away.
+    dug = np.pad(ground.excess_mm != (dig.before_mm if dig else ground.excess_mm), _PADDING)
+    changing = sliding_window_view(np.pad(dug, 2), (5, 5)).any(axis=(2, 3))
+    _add_ground(scene, ground, scale, ~changing)
+    scene.add_machine(machine)
     for share in np.arange(1, frames + 1) / frames:
         swing, teeth, excess_mm = 0.0, (4.5 * scale, 3 * scale), ground.excess_mm
         if dig:
             swing, teeth, excess_mm = _moment(machine, ground, dig, share)
-        world = new_scene(machine, swing, teeth)
-        _add_ground(world, ground._replace(excess_mm=excess_mm), scale)
-        pictures.append(photograph(world, eye.tolist(), target.tolist(), width, height))
+        scene.pose(swing, teeth)
+        patches = _add_ground(scene, ground._replace(excess_mm=excess_mm), scale, changing)
+        pictures.append(scene.photograph())
+        scene.hide(patches)
     return np.array(pictures)
 
 
@@ -59,15 +68,22 @@ def _moment(
     return math.atan2(arc.sin, arc.cos), (scale * radius_m, height_m), excess_mm
 
 
-def _add_ground(world: int, ground: Ground, scale: float) -> None:
-    # Padded, so that the machine has ground to stand on.
-    padding = (20, 45), (25, 25)
-    top_m = np.pad((ground.excess_mm + ground.design_mm) / 1000, padding, "linear_ramp")
-    rows, columns = np.indices(top_m.shape)
-    x = scale * sector.CELL_M * (sector.AXIS_ROW + padding[0][0] - rows)
-    y = scale * sector.CELL_M * (sector.AXIS_COLUMN + padding[1][0] - columns)
+def _add_ground(scene: Scene, ground: Ground, scale: float, cells: NDArray[np.bool_]) -> list[int]:
+    """Some cells of the padded grid."""
+    top_m = np.pad((ground.excess_mm + ground.design_mm) / 1000, _PADDING, "linear_ramp")
+    rows, columns = np.meshgrid(*map(_lines, ground.excess_mm.shape, _PADDING), indexing="ij")
+    x = scale * sector.CELL_M * (sector.AXIS_ROW - rows)
+    y = scale * sector.CELL_M * (sector.AXIS_COLUMN - columns)
     workable, soil = (
-        np.pad(m, padding) for m in (ground.workable > 0, ground.excess_mm > _GRADED_MM)
+        np.pad(m, _PADDING) for m in (ground.workable > 0, ground.excess_mm > _GRADED_MM)
     )
     parts = (soil, SOIL), (workable & ~soil, GRADED), (~workable, AROUND)
-    add_ground(world, np.stack([x, y, top_m], axis=-1), parts)
+    points = np.stack([x, y, top_m], axis=-1)
+    return scene.add_ground(points, [(part & cells, colour) for part, colour in parts])
+
+
+def _lines(count: int, padding: tuple[int, int]) -> NDArray[np.intp]:
+    """The row or column of the sector's grid at which each of the padded one's lies."""
+    padded = np.arange(-padding[0], count + padding[1])
+    within = padded.clip(0, count - 1)
+    return np.asarray(within + _PADDED_CELLS * (padded - within))
