@@ -28,10 +28,15 @@ from earthdog_storage.run import CONFIG, create_run
 from earthdog_storage.verify import verify_log
 from earthdog_storage.writer import LogWriter
 
-TASKS = "excavation", "herding"
-SHORT_RUNS = {"excavation": ["--steps", "2000"], "herding": ["--sim-hours", "1", "--trials", "4"]}
+SHORT_RUNS = {
+    "earthworks": ["--steps", "600"],
+    "excavation": ["--steps", "1000"],
+    "flock": ["--steps", "12000", "--num-envs", "64"],
+    "herding": ["--sim-hours", "1", "--trials", "4"],
+}
+TASKS = list(SHORT_RUNS)
 TRAIN = """
-import earthdog.cli, earthdog.training
+import earthdog.cli, earthdog.training.run
 earthdog.training.run.CHECKPOINT_EVERY_S = 0.5
 earthdog.cli.main()
 """
@@ -65,7 +70,8 @@ def running(*arguments: object, **options: object) -> Iterator[subprocess.Popen[
 
 
 def wait_for(path: Path, process: subprocess.Popen[str]) -> None:
-    while not path.exists():
+    """Until the file holds something."""
+    while not (path.exists() and path.stat().st_size):
         if process.poll() is not None:
             sys.exit(f"{process.args} ended before it made {path}")
         time.sleep(0.005)
@@ -81,7 +87,7 @@ def kill_once(task: str, victim: str, run: Path, delay_s: float) -> tuple[bool, 
         output, impatient = stack.enter_context(report.open("w")), {"EARTHDOG_RECONNECT_S": "0"}
         recording = (__file__, "--record", task, run, address)
         client = stack.enter_context(running(*recording, stdout=output, env=os.environ | impatient))
-        wait_for(run / CONFIG, client)
+        wait_for(report, client)
         time.sleep(delay_s)
         committed = [file.head for file in earthdog.open_log(run).files]
         (client if victim == "client" else server).kill()
@@ -98,17 +104,17 @@ def kill_once(task: str, victim: str, run: Path, delay_s: float) -> tuple[bool, 
 
 
 def kills(count: int, root: Path, rng: random.Random) -> bool:
-    print("| killed | times | logs whole | oldest step lost, s |\n|---|--:|--:|--:|")
-    passed = True
-    for victim, times in (("client", count - count // 2), ("server", count // 2)):
-        results = [
-            kill_once(TASKS[n % len(TASKS)], victim, root / f"{victim}-{n}", rng.uniform(0, 2))
-            for n in range(times)
-        ]
-        whole, oldest = sum(ok for ok, _ in results), max((age for _, age in results), default=0)
-        print(f"| {victim} | {times} | {whole} | {oldest:.2f} |")
-        passed &= whole == times and oldest <= 1
-    return passed
+    """The tasks take turns, so each has a client and a server killed in every eight."""
+    print("| killed | task | times | logs whole | oldest step lost, s |\n|---|---|--:|--:|--:|")
+    results: dict[tuple[str, str], list[tuple[bool, float]]] = {}
+    for n in range(count):
+        victim, task = "client" if 2 * n < count else "server", TASKS[n % len(TASKS)]
+        result = kill_once(task, victim, root / f"killed-{n}", rng.uniform(0, 2))
+        results.setdefault((victim, task), []).append(result)
+    for (victim, task), own in sorted(results.items()):
+        whole, ages = zip(*own, strict=True)
+        print(f"| {victim} | {task} | {len(own)} | {sum(whole)} | {max(ages):.2f} |")
+    return all(whole and age <= 1 for own in results.values() for whole, age in own)
 
 
 def resumes(count: int, root: Path, rng: random.Random) -> bool:

@@ -1,11 +1,12 @@
 """Many clients on one server, some of them killed: are results right, slots freed, memory flat?
 
-Clients keep opening streams and playing known episodes in random slots. Exit status 1 means that a
-result was wrong, a client failed or a slot leaked.
+Clients keep opening streams and playing known episodes of every task in random slots. Exit status 1
+means that a result was wrong, a client failed or a slot leaked.
 """
 
 import argparse
 import hashlib
+import itertools
 import multiprocessing
 import statistics
 import subprocess
@@ -22,7 +23,8 @@ from earthdog.policy import RandomPolicy
 from earthdog_api.tasks import TASKS
 
 EPISODES, STEPS = 16, 20
-RIGHT, WRONG, STREAMS = range(3)
+STREAMS, WRONG, RIGHT = range(3)
+"""Places in a client's counts. From RIGHT on, there is one for each task."""
 
 
 def play(stream, slots, episodes):
@@ -47,17 +49,17 @@ def play(stream, slots, episodes):
     return [each.digest() for each in hashes]
 
 
-def client(address, answers, seed, counts):
+def client(address, answers, first, seed, counts):
     rng, tasks = np.random.default_rng(seed), list(answers)
-    while True:
-        task, size = tasks[rng.integers(len(tasks))], int(rng.integers(1, 33))
+    for turn in itertools.count(first):
+        task, size = tasks[number := turn % len(tasks)], int(rng.integers(1, 33))
         with connect(address) as connection, connection.open(task, size) as stream:
             counts[STREAMS] += 1
             for _ in range(rng.integers(1, 4)):
                 slots = rng.permutation(size)[: rng.integers(1, size + 1)]
                 episodes = rng.integers(EPISODES, size=len(slots)).tolist()
                 for episode, result in zip(episodes, play(stream, slots, episodes), strict=True):
-                    counts[RIGHT if result == answers[task][episode] else WRONG] += 1
+                    counts[RIGHT + number if result == answers[task][episode] else WRONG] += 1
             assert not stream.recoveries, "the server dropped a live client"
 
 
@@ -71,11 +73,11 @@ def soak(address, server, clients, seconds, kill_every_s):
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(["earthdog.connection", "earthdog.playing.rollout", "psutil"])
     # Without locks, which a killed client could leave held.
-    counts = [processes.RawArray("q", 3) for _ in range(clients)]
+    counts = [processes.RawArray("q", RIGHT + len(TASKS)) for _ in range(clients)]
     rng = np.random.default_rng(0)
 
     def start(number):
-        arguments = address, answers, rng.integers(2**32), counts[number]
+        arguments = address, answers, number, rng.integers(2**32), counts[number]
         process = processes.Process(target=client, args=arguments, daemon=True)
         process.start()
         return process
@@ -87,7 +89,7 @@ def soak(address, server, clients, seconds, kill_every_s):
 
     running, memory_mb, failed = [start(number) for number in range(clients)], [], 0
     for process, count in zip(running, counts, strict=True):  # The clock starts once all play.
-        while process.is_alive() and not count[RIGHT] + count[WRONG]:
+        while process.is_alive() and not any(count[WRONG:]):
             time.sleep(0.1)
     end = time.monotonic() + seconds
     while time.monotonic() < end:
@@ -109,7 +111,7 @@ def soak(address, server, clients, seconds, kill_every_s):
         "clients killed": len(memory_mb),
         "streams opened": totals[STREAMS],
         "steps": status["steps"],
-        "episodes right": totals[RIGHT],
+        **{f"episodes of {name} right": n for name, n in zip(TASKS, totals[RIGHT:], strict=True)},
         "episodes wrong": totals[WRONG],
         "clients failed": failed,
         "slots leaked": status["environments"],

@@ -211,7 +211,7 @@ def test_a_locked_log_is_called_locked(record, tmp_path, monkeypatch):
 
 def test_kills_of_client_and_server_leave_whole_logs():
     script = Path(__file__).parents[2] / "benchmarks" / "durability.py"
-    command = [sys.executable, script, "--kills", "3", "--resumes", "0", "--episodes", "0"]
+    command = [sys.executable, script, "--kills", "4", "--resumes", "0", "--episodes", "0"]
     table = subprocess.run(command, capture_output=True, text=True).stdout
-    assert "| client | 2 | 2 |" in table
-    assert "| server | 1 | 1 |" in table
+    for row in "client | earthworks", "client | excavation", "server | flock", "server | herding":
+        assert f"| {row} | 1 | 1 |" in table

@@ -156,4 +156,5 @@ def test_a_short_soak():
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "| episodes wrong | 0 |" in done.stdout
-    assert "| episodes right | 0 |" not in done.stdout
+    assert done.stdout.count(" right | ") == 4
+    assert " right | 0 |" not in done.stdout
