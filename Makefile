@@ -3,6 +3,7 @@ PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo pytho
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
+BENCHMARKS := commands released service earthworks_service flock_speed log herding plan view volume learners ppo
 
 .PHONY: demo test lint protos bench check-wheel
 
@@ -25,7 +26,8 @@ protos: .venv/protoc/installed
 	scripts/generate_protos.sh .venv/protoc protos
 
 bench: .venv/installed-dev
-	for name in commands service earthworks_service log herding plan view volume learners ppo; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in $(BENCHMARKS); do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/real_digs.py import
 
 check-wheel: $(BIN)/python
 	scripts/check_install.sh $(BIN)/python

@@ -19,11 +19,11 @@ from earthdog.playing import spaces
 from earthdog_api.episodes import Spec
 from earthdog_api.images import apply_change
 from earthdog_api.tasks import find_task
-from earthdog_server import simulator
+from earthdog_server.registry import SIMULATORS
 
 TASK = find_task("excavation")
 DOMAIN = resolve_domain(TASK)
-COLUMNS = [field.name for field in TASK.action_fields]
+COLUMNS = TASK.actions.names
 
 
 def next_spec(rng):
@@ -38,7 +38,7 @@ class Direct:
     """Calls the simulator in this process, and keeps its images if `observe`."""
 
     def __init__(self, size, observe=True):
-        self.simulator, self.observe = simulator.create(TASK, size), observe
+        self.simulator, self.observe = SIMULATORS[TASK.id](size), observe
         self.counts = np.zeros((size, 1, 65, 84), np.int16)
         self.rngs = {}
 
