@@ -109,7 +109,7 @@ def main() -> None:
     for seed in range(args.seeds):
         with tempfile.TemporaryDirectory() as run:
             began = time.perf_counter()
-            earthdog.train("excavation", run, steps=args.digs, seed=seed)
+            earthdog.train("excavation", run, steps=args.digs, seed=seed, preset="study")
             ours_s, ours = time.perf_counter() - began, worst_return(run)
         results["spade"].append({"equal digs": ours, "equal time": ours, "seconds": ours_s})
         for kind in (SAC, TD3):

@@ -6,6 +6,7 @@ import torch
 import earthdog
 from earthdog.digging.learning.snapshots import load_weights
 from earthdog.excavation import evidence
+from earthdog.excavation.config import Options, TrainConfig
 from earthdog.excavation.views import VIEWS
 from earthdog.training import run as training
 
@@ -167,3 +168,22 @@ def test_pretrained_bears_pixels_that_were_not_measured(server):
     assert patchy["cleared"] > 0.9 * whole["cleared"]
     with pytest.raises(earthdog.UserError, match="shape"):
         policy.act(np.zeros((84, 65)))
+
+
+@pytest.mark.parametrize(
+    ("options", "digs_per_update"),
+    [
+        ({}, 8),
+        ({"steps": np.int64(100_000), "method": "Spade"}, 8),
+        ({"digs_per_update": 2}, 2),
+        ({"steps": 39_999}, 4),
+        ({"varied": True}, 4),
+        ({"method": "adversarial-iw"}, 4),
+        ({"preset": "study"}, 4),
+        ({"preset": "pretrained"}, 4),
+        ({"preset": None}, 4),  # As release 0.1.0 stored it.
+        (Options().training(), 4),
+    ],
+)
+def test_only_a_long_run_of_spade_outside_a_study_is_quick(options, digs_per_update):
+    assert TrainConfig(**options).digs_per_update == digs_per_update

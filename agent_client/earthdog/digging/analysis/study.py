@@ -51,7 +51,8 @@ class StudyConfig(TaskSettings):
 
     def training(self) -> dict[str, Any]:
         """The options of `train` that every method shares."""
-        return self.settings() | {"domain": "random", "steps": self.steps, "device": self.device}
+        shared = {"domain": "random", "steps": self.steps, "device": self.device}
+        return self.settings() | shared | {"preset": None}  # Or spade would get fewer updates.
 
 
 def expand(baselines: Sequence[str], task: Task, name: str) -> list[str]:

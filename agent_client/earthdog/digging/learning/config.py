@@ -120,10 +120,16 @@ class LearningConfig(BlueprintOptions, MethodOptions, RunOptions):
 
         return super().parts() | {"method": find_method(self.method)}
 
+    @classmethod
+    def usual_preset(cls, given: dict[str, Any]) -> str | None:
+        """For options that say nothing of one. Those that a run has stored always do."""
+        return None
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _with_preset(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return cls.presets.get(str(given.get("preset")), {}) | given
+        given = {"preset": cls.usual_preset(given)} | given
+        return cls.presets.get(str(given["preset"]), {}) | given
 
     @pydantic.field_validator("method", mode="before")
     @classmethod
