@@ -44,7 +44,7 @@ default `--steps` and no `--shaping`. [Herding's schedules](herding.md) count `-
 ## The digging methods
 
 [The methods](methods.md) differ in their defaults. A method ignores those of a part that it lacks.
-On excavation, a long run of `spade` has [other defaults](methods.md#hyperparameters) for five flags.
+A long run of `spade` on excavation has [five other defaults](methods.md#hyperparameters).
 
 {digging}
 

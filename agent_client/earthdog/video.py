@@ -123,7 +123,7 @@ def _encode(steps: Iterable[NDArray[np.uint8]], path: Path, config: Film) -> int
             ThreadPoolExecutor(1) as piping,
         ):
             assert encoder.stdin
-            piped = piping.submit(encoder.stdin.flush)
+            piped = piping.submit(encoder.stdin.write, b"")
             for frames in steps:
                 piped.result()
                 piped = piping.submit(encoder.stdin.write, frames.data)

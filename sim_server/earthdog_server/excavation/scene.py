@@ -37,7 +37,7 @@ def film(
     scene = Scene(eye.tolist(), target.tolist(), width, height)
     # A cell's shading depends on the heights up to two cells away.
     dug = np.pad(ground.excess_mm != (dig.before_mm if dig else ground.excess_mm), _PADDING)
-    changing = sliding_window_view(np.pad(dug, 2), (5, 5)).any(axis=(2, 3))
+    changing = np.asarray(sliding_window_view(np.pad(dug, 2), (5, 5)).any(axis=(2, 3)))
     _add_ground(scene, ground, scale, ~changing)
     scene.add_machine(machine)
     for share in np.arange(1, frames + 1) / frames:
