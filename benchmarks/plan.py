@@ -5,16 +5,12 @@ comes first, since the first after installing compiles the simulator.
 """
 
 import argparse
-import contextlib
 import json
-import os
-import sys
 import tempfile
-import time
 from pathlib import Path
 
+import measuring
 import numpy as np
-import psutil
 import rasterio
 
 EAST, NORTH, LEVEL, CELL_M = 500_000, 4_100_000, 50, 0.05
@@ -55,19 +51,11 @@ def write_pit(path, length_m, width_m, depth_m):
 
 
 def measure(*arguments):
-    command = [sys.executable, "-m", "earthdog", "plan", *map(str, arguments), "--json"]
-    began, used_s, peak = time.perf_counter(), sum(os.times()[2:4]), 0
-    with tempfile.TemporaryFile() as printed, psutil.Popen(command, stdout=printed) as process:
-        while process.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(each.memory_info().rss for each in family))
-            time.sleep(0.1)
-        seconds, cpu_s = time.perf_counter() - began, sum(os.times()[2:4]) - used_s
-        printed.seek(0)
-        result = json.load(printed)
+    cost = measuring.measure("-m", "earthdog", "plan", *arguments, "--json")
+    result = json.loads(cost.printed)
     figures = "{reachable_m3:,.0f} | {removed_m3:,.0f} | {stands} | {digs:,} | {hours:.1f}"
-    return f"{figures.format_map(result)} | {seconds:.1f} | {cpu_s:.1f} | {peak / 1e6:,.0f}"
+    costs = f"{cost.seconds:.1f} | {cost.cpu_s:.1f} | {cost.peak_mb:,.0f}"
+    return f"{figures.format_map(result)} | {costs}"
 
 
 def main():

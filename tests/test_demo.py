@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import earthdog
 
@@ -23,6 +24,7 @@ def test_the_demo_digs_plans_and_herds_and_names_its_pages(cli, tmp_path):
         logged = list(earthdog.open_log(out / policy).summaries(domain=soil))
         means = np.mean([(episode.total_reward, episode.steps) for episode in logged], axis=0)
         assert (float(removed_m3), float(digs)) == pytest.approx(means, abs=0.051)
+    assert Image.open(out / "site.png").width > 1000
 
     plan = json.loads((out / "foundation/plan.json").read_text())
     assert plan["removed_m3"] > 0.95 * plan["cut_m3"]

@@ -149,9 +149,10 @@ def _minari(source: _Source, out: Path) -> None:
     out.mkdir()
     data = out.absolute() / "data"  # Minari mislays its files under a relative path.
     task, registered = source.log.task, gymnasium.spec(f"earthdog/{source.log.task.id}")
-    options = make_options(task, source.log.summaries(**source.filters))
+    summaries = list(source.log.summaries(**source.filters))
+    options = make_options(task, summaries)
     env_spec = dataclasses.replace(registered, kwargs=registered.kwargs | options)
-    seen, taken = widest_spaces(task, source.log.summaries(**source.filters))
+    seen, taken = widest_spaces(task, summaries)
     storage = MinariStorage.new(data, seen, taken, env_spec)
     name = source.name if re.fullmatch(r"[-\w]+-v\d+", source.name) else task.id.lower()
     storage.update_metadata({"dataset_id": name, "minari_version": minari.__version__})
