@@ -45,7 +45,10 @@ class Window(NamedTuple):
     """For each pixel, those of the nearest cell that is on the site."""
 
     def of(self, image: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(image[self.rows, self.columns])
+        (top, bottom), (left, right) = self.rows[[0, -1], 0], self.columns[0, [0, -1]]
+        part = image[top : bottom + 1, left : right + 1]
+        # A slice is many times quicker, and will do unless the window hangs over.
+        return part.copy() if part.shape == self.rows.shape else image[self.rows, self.columns]
 
 
 class SiteMap:
@@ -60,6 +63,8 @@ class SiteMap:
         self._has_gaps = bool(settings.dropout or settings.occlusion)
         self._overhangs = self.rig.width / 2 > ROWS - AXIS_ROW + 0.5
         """Whether the bucket is so wide that, swung to one side, it cuts behind the images."""
+        self._taken_m = np.full((ROWS, COLUMNS), np.nan, np.float32)
+        """The readings that the map already holds. A dig changes few of them."""
 
     def window(self, half: int) -> Window:
         """The cells within `half` of the machine's axis."""
@@ -70,17 +75,21 @@ class SiteMap:
 
     def see(self, seen: Seen, last_dig: Dig | None = None) -> None:
         """`last_dig`, if the last action was one, fills in what the sensor misses."""
-        self.pose, noise_mm = Pose(*seen["pose"].tolist()), 1000 * self.settings.noise_m
-        if last_dig and (self._has_gaps or noise_mm or self._overhangs):
+        before, self.pose = self.pose, Pose(*seen["pose"].tolist())
+        noise_mm = 1000 * self.settings.noise_m
+        is_partial = self._has_gaps or noise_mm or self._overhangs
+        if last_dig and is_partial:
             _reckon(self.cells, self.swath, self.rig, self.pose, last_dig, seen["slice_m"])
-        images = seen["above_design_m"][0], seen["design_m"][0]
+        if is_partial or self.pose != before:
+            self._taken_m[:] = np.nan
+        images = seen["above_design_m"][0], seen["design_m"][0], self._taken_m
         # A machine that moves must judge far ground too, where the noise is greatest. So it is
         # slower to be surprised, and it takes no notice of the noise unless it is digging.
         surprise, smoothing = _SURPRISE, _SMOOTHING
         if not is_held(self.settings):
             surprise, smoothing = _FAR_SURPRISE, _SMOOTHING / 2 if last_dig else 0.0
         faults = self._has_gaps, surprise * noise_mm, smoothing
-        if not _read(self.cells, self.pose, self.rig.cell_m, images[0], images[1], *faults):
+        if not _read(self.cells, self.pose, self.rig.cell_m, *images, *faults):
             raise UserError(
                 "the observation is of another site: give the policy the job's settings"
             )
@@ -93,6 +102,7 @@ def _read(
     cell_m: float,
     above_design_m: NDArray[np.float32],
     design_m: NDArray[np.float32],
+    taken_m: NDArray[np.float32],
     has_gaps: bool,
     surprise_mm: float,
     smoothing: float,
@@ -101,6 +111,9 @@ def _read(
     frame, tracks_mm, agrees = frame_of(pose, cell_m), 1000 * pose.height_m, True
     for i in range(ROWS):
         for j in range(COLUMNS):
+            if above_design_m[i, j] == taken_m[i, j]:
+                continue
+            taken_m[i, j] = above_design_m[i, j]
             row, column = to_site(frame, AXIS_ROW - i, AXIS_COLUMN - j)
             shown_mm = 1000.0 * design_m[i, j]
             if not lacks(cells, row, column, KEEP_OUT):

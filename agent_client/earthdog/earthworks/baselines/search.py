@@ -181,10 +181,6 @@ def appraise(
         spans[sector, 0] = FAR
     for i in range(len(worth)):
         for j in range(len(worth)):
-            is_work = _is_work(cells, stand, i, j)
-            if not (is_work or _is_sliding(cells, stand, i, j)):
-                continue
-            cell = cells[stand.corner[0] + i, stand.corner[1] + j]
             x, y = (
                 stand.corner[1] + j + 0.5 - stand.tracks.x,
                 stand.corner[0] + i + 0.5 - stand.tracks.y,
@@ -192,7 +188,10 @@ def appraise(
             radius, ahead = math.sqrt(x * x + y * y), x * cos + y * sin
             if not (NEAR <= radius <= FAR + 1 and ahead > -rig.width / 2):
                 continue
-            alone = 0
+            is_work = _is_work(cells, stand, i, j)
+            if not (is_work or _is_sliding(cells, stand, i, j)):
+                continue
+            cell, alone = cells[stand.corner[0] + i, stand.corner[1] + j], 0
             for down, right in zip(_DOWN, _RIGHT):  # noqa: B905
                 alone += not _is_work(cells, stand, i + down, j + right)
             worth[i, j] = 1 + rule.edge * alone / len(_DOWN) + rule.far * (radius - NEAR) / STATIONS

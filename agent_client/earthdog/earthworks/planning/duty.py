@@ -54,7 +54,7 @@ class Duty:
                 plan.grid.nodes(self.x, self.y),
             )
             is_near = np.hypot(*(later[:, :2] - self.at).T) < 3 * FAR
-            self.later = np.vstack([self.later, later[is_near]])
+            self.later = np.vstack([self.later, np.unique(later[is_near], axis=0)])
             self.mine = self._is_cut & (plan.owners[nodes] <= number)
             self._aim_mm = np.maximum(self.design_mm, cells["survey_mm"] - plan.depths_mm[nodes])
         self._owned, self._support_mm = self.mine, self.support(self.later)
@@ -106,9 +106,11 @@ class Duty:
 
     def tallest_face_mm(self) -> float:
         """The greatest drop within two cells."""
-        top_mm = np.where(self._is_open & self.in_view, self._top_mm, np.nan)
-        drops_mm = top_mm[2:] - top_mm[:-2], top_mm[:, 2:] - top_mm[:, :-2]
-        return max(float(np.nan_to_num(np.abs(mm)).max()) for mm in drops_mm)
+        top_mm, is_seen = self._top_mm, self._is_open & self.in_view
+        return max(
+            float((np.abs(mm[2:] - mm[:-2]) * (seen[2:] & seen[:-2])).max())
+            for mm, seen in ((top_mm, is_seen), (top_mm.T, is_seen.T))
+        )
 
     def has_slid(self) -> bool:
         """Whether ground has fallen that no bucket can have touched."""

@@ -9,7 +9,7 @@ import numpy as np
 from earthdog.earthworks.baselines.digger import Digger
 from earthdog.earthworks.planning.causes import Cause
 from earthdog.earthworks.planning.duty import Duty
-from earthdog.earthworks.planning.planner import Known, Plan, choose_entry, plan
+from earthdog.earthworks.planning.planner import FINE_SIDE, Known, Plan, choose_entry, plan
 from earthdog.earthworks.planning.routes import Navigator, Point, firm
 from earthdog.earthworks.planning.setback import Caution, Floats
 from earthdog.earthworks.planning.spoil import Heaps, Spoil, Trucks
@@ -30,8 +30,10 @@ _PROOF = 0.7
 """An unknown soil's walls are trusted once a face has stood at this share of the cut's depth."""
 _UNFINISHED_BUCKETS = 4
 """It plans again if a stand runs out of room for its spoil with this much left to dig."""
-_STALL_DIGS, _STALL_BUCKETS = 30, 1.5
-"""It leaves a stand when so many digs in a row have filled fewer buckets."""
+_STALL_DIGS, _STALL_FILL = 30, 0.05
+"""It leaves a stand when so many digs in a row have filled less of the bucket, on average."""
+_SLIDING_STALL_DIGS = 6
+"""Where a stand reaches only a strip, soil runs in as fast as it is pared, and the next is near."""
 _POOR, _THINNER = 0.4, (1, 0.5, 0.2)
 """On a slope, when its digs fill so little of the bucket, it tries these shares of its bite."""
 _LEAST = 0.02
@@ -188,7 +190,10 @@ class Shift:
         self._yields.clear()
         self._overloads.clear()
         digger.rule, has_slopes, self._poor = self._rule, duty.has_slopes, 0
-        while (dump := spoil.place()) and self._may_dig():
+        slides = self._caution.standing_mm < self._depth_mm
+        is_paring = slides and made is not None and made.grid.side == FINE_SIDE
+        patience = _SLIDING_STALL_DIGS if is_paring else _STALL_DIGS
+        while (dump := spoil.place()) and self._may_dig(patience):
             digger.dump = float(dump.swing_rad), float(dump.radius_m)
             if duty.drops_slides() or dump.lowest_mm is not digger.stand.lowest_mm:
                 digger.assign(digger.dump, duty.mine, dump.lowest_mm, _LEAST)
@@ -197,6 +202,9 @@ class Shift:
                 self._tally()
                 if self._was_refused:
                     self._heed_refusal(dig, duty, spoil)
+                elif is_paring and self._idle:
+                    # At the very limit of reach, the bucket may stop short of what the map shows.
+                    self._let_be(dig, duty)
             elif not spoil.makes_way():
                 break
         spoil.leave()
@@ -212,14 +220,16 @@ class Shift:
         """A refusal does not always say whether the dig or its place to dump was at fault."""
         of_truck = self._seen["refusal"].item() == ACTION_REFUSAL_NO_PLACE_FOR_TRUCK
         if not of_truck:
-            swing_rad, radius = duty.polar(duty.x, duty.y)
-            aside, along = (
-                radius * (swing_rad - dig.swing_rad),
-                radius - dig.radius_m / self.site.rig.cell_m,
-            )
-            self._digger.stand.lowest_mm[np.hypot(aside, along) < 2] = np.inf
+            self._let_be(dig, duty)
         if of_truck or not self._trucks:
             spoil.was_refused()
+
+    def _let_be(self, dig: Dig, duty: Duty) -> None:
+        """Keeps this stand's later digs from where that one began."""
+        swing_rad, radius = duty.polar(duty.x, duty.y)
+        aside = radius * (swing_rad - dig.swing_rad)
+        along = radius - dig.radius_m / self.site.rig.cell_m
+        self._digger.stand.lowest_mm[np.hypot(aside, along) < 2] = np.inf
 
     def _tally(self) -> None:
         cut = 1000 * float(self._seen["slice_m"].sum()) * self.site.rig.width
@@ -247,8 +257,9 @@ class Shift:
             rates[digger.rule] = found.rate if found else 0
         digger.rule = max(rates, key=lambda rule: rates[rule])
 
-    def _may_dig(self) -> bool:
-        is_stalled = len(self._yields) == _STALL_DIGS and sum(self._yields) < _STALL_BUCKETS
+    def _may_dig(self, patience: int) -> bool:
+        recent = list(self._yields)[-patience:]
+        is_stalled = len(recent) == patience and sum(recent) < _STALL_FILL * patience
         is_safe = self._navigator.is_safe(self._navigator.here, firm(self._caution))
         return is_safe and not is_stalled and not self._must_stop
 
