@@ -1,7 +1,9 @@
 # PyBullet has wheels up to Python 3.11. With a newer one, pip compiles it.
 PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Python compiles, and keeps, only the modules that are used. That is quicker than pip doing them all.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
 DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno
 BENCHMARKS := commands released service earthworks_service flock_speed log herding plan view volume learners ppo
 

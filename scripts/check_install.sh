@@ -11,7 +11,7 @@ if [ $# -eq 0 ]; then
   pip wheel --quiet --no-deps --wheel-dir "$work" .
   set -- --constraint constraints.txt "$work"/earthdog-*.whl
 fi
-pip install --quiet "$@"
+pip install --quiet --no-compile "$@"
 
 cd "$work"
 earthdog train excavation --out run --steps 400

@@ -1,5 +1,7 @@
 """The `earthdog` command. Each module here parses, calls the library and prints."""
 
+import atexit
+import gc
 import re
 import sys
 import warnings
@@ -40,6 +42,9 @@ for _order, (_name, (_target, _help)) in enumerate(_COMMANDS.items()):
 
 
 def main() -> None:
+    # Searching torch and numba for garbage, as they load and at exit, takes a second or more.
+    gc.set_threshold(5000, 10, 100)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"earthdog: warning: {message}\n"
     words = [re.sub("^--soil(?==|$)", "--domain", word) for word in sys.argv[1:]]
     try:
