@@ -1,10 +1,11 @@
 """The units and ranges that schema.proto puts on fields, and checks against them."""
 
 import functools
+import re
 from typing import Any
 
 import numpy as np
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from earthdog_api.errors import UserError
@@ -55,6 +56,12 @@ def only_values(field: FieldDescriptor) -> tuple[float, ...]:
     """Its levels, if it may hold nothing between them."""
     about = options(field)
     return () if about.HasField("least") else tuple(about.levels)
+
+
+def word(enum: EnumDescriptor, number: int) -> str:
+    """A choice as users write it, so that FLOCK_FIELD_HILL is "hill"."""
+    prefix = re.sub("(?<!^)(?=[A-Z])", "_", enum.name).upper()
+    return str(enum.values_by_number[number].name).removeprefix(f"{prefix}_").lower()
 
 
 def check_values(field: FieldDescriptor, values: float | list[float]) -> None:

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 from google.protobuf.message import Message
+from numpy.typing import NDArray
 
 from earthdog_api import fields
 from earthdog_api.actions import ActionForm, ActionLike, Agents
@@ -48,6 +50,22 @@ class Task:
     def action_table(self, actions: ActionLike, agents: Agents | None = None) -> Table:
         """A batch of actions as the columns that a stream takes."""
         return self.actions.table(actions, agents)
+
+    def only_action(self, actions: ActionLike) -> NDArray[Any]:
+        """The numbers of the action in a batch of one, checked as a stream would check them."""
+        return np.asarray(self.actions.array(self.action_table(actions))[0])
+
+    def named_settings(self, settings: bytes) -> dict[str, Any]:
+        """Those of some serialised settings that are one number or one word."""
+        message = self.settings_type.FromString(settings)
+        found = {}
+        for field in fields.of(self.settings_type):
+            if not field.message_type:
+                value = getattr(message, field.name)
+                found[field.name] = (
+                    fields.word(field.enum_type, value) if field.enum_type else value
+                )
+        return found | self.counts(settings)
 
     def count(self, setting: str, settings: bytes) -> int:
         """The length that serialised settings give to an axis of arrays."""

@@ -1,6 +1,7 @@
 """The planner on the real simulator. Safety is judged by the benchmark's own geometry."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 import earthdog
 from earthdog.earthworks.baselines.scripted import Scripted
 from earthdog.earthworks.planning import foreman
-from earthdog.earthworks.planning.causes import CAUSES, Cause
+from earthdog.earthworks.planning.causes import Cause
 from earthdog.earthworks.planning.setback import caution_for
 from earthdog.earthworks.settings import Settings
 from earthdog.options.domains import resolve_domain
@@ -141,8 +142,9 @@ def test_soil_that_is_left_has_its_cause(jobs, cause, depth_m, soil, options):
     assert sum(job.causes.values()) == pytest.approx((1 - job.dug) * job.cut_m3, rel=0.05)
 
 
-def test_every_cause_has_its_words():
-    assert [cause.name for cause in Cause] == list(CAUSES)
+def test_the_manual_explains_every_cause():
+    page = (Path(__file__).parents[2] / "docs/planner.md").read_text("utf-8")
+    assert [cause.name for cause in Cause if f"| `{cause.name}` |" not in page] == []
 
 
 def test_a_cut_over_the_whole_site_leaves_the_way_out(jobs):

@@ -106,3 +106,15 @@ def test_the_open_field_is_tested_in_its_own_domains(server, tmp_path):
     scores = earthdog.evaluate("flock", "pretrained", **options)["domains"]
     assert list(scores) == ["strombom", "strombom-20", "strombom-10"]
     assert scores["strombom"]["penned"] == 1
+
+
+def test_a_log_of_mixed_episodes_shows_the_field_sheep_and_dogs_of_each(cli):
+    cli.json("train", "flock", "--out", "run", "--steps", 64, "--num-envs", 16)
+    listed = cli.json("log", "list", "run", "--limit", 16)["episodes"]
+    episode = earthdog.open_log(cli.folder / "run").episode(5)
+    [seen] = (each.observations for each in earthdog.with_states([episode]))
+    sizes = {name: seen[name].shape[1] for name in ("sheep", "dogs")}
+    assert {row["field"] for row in listed} == {"paddock", "hill"}
+    assert listed[5].items() >= sizes.items()
+    shown = cli.json("log", "show", "run", "--episode", 5)["settings"]
+    assert shown == {"field": listed[5]["field"], **sizes}

@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from earthdog.cli.output import print_json, print_result, print_table
 from earthdog.commands.export import Format, export_log, follow_on_tensorboard, step_rows
 from earthdog.options.domains import resolve_domain
 from earthdog_api.errors import UserError
+from earthdog_api.tasks import Task
 from earthdog_storage.episodes import Outcome, Purpose, Summary
 from earthdog_storage.follow import follow_log
 from earthdog_storage.reader import DamagedLogWarning, Filters, Log, open_log
@@ -78,7 +80,7 @@ def report_damage(problems: Sequence[str]) -> int:
 def list_episodes(
     run: Run, /, *, only: Only = ALL, start: Count = 0, limit: Count = 100, json: Json = False
 ) -> int:
-    """List episodes.
+    """List episodes, with any settings in which they differ.
 
     Parameters
     ----------
@@ -89,7 +91,9 @@ def list_episodes(
     """
     log = open_log(run)
     found = log.summaries(start, **only.filters(log))
-    rows = [_row(summary) for summary in itertools.islice(found, limit or None)]
+    listed = list(itertools.islice(found, limit or None))
+    varied = _varied_settings(log.task, {summary.settings for summary in listed})
+    rows = [_row(summary) | varied[summary.settings] for summary in listed]
     if json:
         print_json({"task": log.task.id, "total": len(log), "episodes": rows})
     else:
@@ -121,7 +125,8 @@ def show(
 
         [shown] = with_states([log.episode(episode)], server)
         about = _row(shown) | {"seed": shown.spec.seed if shown.spec else None}
-        groups, steps = {"parameters": shown.domain or {}}, step_rows(shown)
+        settings = log.task.named_settings(shown.settings)
+        groups, steps = {"parameters": shown.domain or {}, "settings": settings}, step_rows(shown)
     if json:
         print_json(about | groups | ({"rows": steps} if steps else {}))
     else:
@@ -262,6 +267,16 @@ def export(
     else:
         print_result(export_log(log, out, format, server, **only.filters(log)), json)
     return report_damage(log.damage)
+
+
+def _varied_settings(task: Task, settings: set[bytes]) -> dict[bytes, dict[str, Any]]:
+    named = {each: task.named_settings(each) for each in settings}
+    pairs = {pair for values in named.values() for pair in values.items()}
+    counts = Counter(name for name, _ in pairs)
+    return {
+        each: {name: value for name, value in values.items() if counts[name] > 1}
+        for each, values in named.items()
+    }
 
 
 def _row(summary: Summary) -> dict[str, Any]:

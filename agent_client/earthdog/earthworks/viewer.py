@@ -16,6 +16,7 @@ from earthdog.earthworks.stands import stands_of
 from earthdog.survey.units import Units, name_of
 from earthdog.viewer import scenes
 from earthdog.viewer.scenes import Coordinates, Excavator, Handout, Points, Steps, Take, millimetres
+from earthdog_api import fields
 from earthdog_api.earthworks.frame import Pose, wrapped
 from earthdog_api.earthworks.sites import KEEP_OUT, UNSURVEYED
 from earthdog_api.linkage import Linkage
@@ -160,8 +161,8 @@ def _plots(states: Table) -> Iterator[tuple[str, Points]]:
 def _caption(episode: Episode, step: int, stand: int) -> str:
     states = episode.states
     if refusal := states["refusal"][step]:
-        cause = pb.ActionRefusal.Name(refusal).removeprefix("ACTION_REFUSAL_")
-        return f"Refused: {cause.replace('_', ' ').lower()}"
+        cause = fields.word(pb.ActionRefusal.DESCRIPTOR, refusal)
+        return f"Refused: {cause.replace('_', ' ')}"
     if states["undermined"][step]:
         return "The ground gave way under the machine"
     if states["stations"][step]:

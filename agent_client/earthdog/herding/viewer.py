@@ -3,6 +3,7 @@
 import numpy as np
 
 from earthdog.viewer.scenes import Field, Points, Steps, Take, Viewer, millimetres
+from earthdog_api import fields
 from earthdog_api.herding.arena import CAGE_M, FIELD_M, Arena
 from earthdog_api.v1.herding_pb2 import DogOption
 from earthdog_storage.episodes import Episode
@@ -33,4 +34,4 @@ class ArenaViewer(Viewer):
 
 
 def in_words(option: DogOption.ValueType) -> str:
-    return DogOption.Name(option).removeprefix("DOG_OPTION_").replace("_", " ").lower()
+    return fields.word(DogOption.DESCRIPTOR, option).replace("_", " ")

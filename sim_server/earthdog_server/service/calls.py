@@ -3,10 +3,8 @@
 import contextlib
 import importlib.metadata
 import itertools
-import logging
 import platform
 import time
-import traceback
 from collections.abc import Iterator, Sequence
 
 import grpc
@@ -73,9 +71,7 @@ class Service(SimulatorServiceServicer):
         except WorkerDied:
             context.abort(grpc.StatusCode.UNAVAILABLE, "the worker that held this stream died")
         except Exception as error:
-            log("simulator failed", logging.ERROR, stream=stream, error=traceback.format_exc())
-            cause = str(error).strip().rpartition("\n")[2]
-            context.abort(grpc.StatusCode.INTERNAL, f"the simulator failed with {cause}")
+            refusals.abort_as_failed(context, error, stream=stream)
         finally:
             log("stream closed", stream=stream, user=user.name)
 

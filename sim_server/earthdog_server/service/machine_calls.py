@@ -1,7 +1,6 @@
 """The calls of machine.proto."""
 
 import itertools
-import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +10,7 @@ from earthdog_api import fields
 from earthdog_api.errors import UserError
 from earthdog_api.v1 import machine_pb2 as messages
 from earthdog_api.v1.machine_pb2_grpc import MachineServiceServicer
-from earthdog_server.service.logs import log
+from earthdog_server.service.refusals import abort_as_failed
 from earthdog_server.service.workers import Call, Worker, WorkerDied
 
 
@@ -45,7 +44,5 @@ class MachineService(MachineServiceServicer):
         if isinstance(result, WorkerDied):
             context.abort(grpc.StatusCode.UNAVAILABLE, "the worker that had this call died")
         if isinstance(result, Exception):
-            log("simulator failed", logging.ERROR, error=str(result))
-            cause = str(result).strip().rpartition("\n")[2]
-            context.abort(grpc.StatusCode.INTERNAL, f"the simulator failed with {cause}")
+            abort_as_failed(context, result)
         return result

@@ -1,9 +1,13 @@
 """Refusing a request, with a standard status code."""
 
+import logging
+import traceback
+
 import grpc
 
 from earthdog_api.errors import UserError
 from earthdog_api.v1 import simulator_pb2
+from earthdog_server.service.logs import log
 
 
 class Refused(UserError):
@@ -24,6 +28,14 @@ def check_limit(what: str, amount: int, limit: int) -> None:
     if amount > limit:
         message = f"{what} is {amount}, over the limit of {limit}: ask for fewer"
         raise Refused(grpc.StatusCode.RESOURCE_EXHAUSTED, message)
+
+
+def abort_as_failed(context: grpc.ServicerContext, error: Exception, **about: object) -> None:
+    """For a fault of ours. The log gets all of it, and the client its last line."""
+    whole = "".join(traceback.format_exception(error))
+    log("simulator failed", logging.ERROR, **about, error=whole)
+    cause = str(error).strip().rpartition("\n")[2]
+    context.abort(grpc.StatusCode.INTERNAL, f"the simulator failed with {cause}")
 
 
 def to_proto(error: UserError) -> simulator_pb2.Refusal:

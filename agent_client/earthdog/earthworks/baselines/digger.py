@@ -113,8 +113,7 @@ class Digger:
     def next_dig(self, last_resort: bool = True) -> Dig | None:
         """None if nothing is worth digging from this stand.
 
-        As a last resort it takes what can only be had with much overcut. A planner that has a
-        better stand for that in mind turns this off.
+        As a last resort it takes what can only be had with much overcut.
         """
         depth_mm = self.bite_mm()
         self.last = (

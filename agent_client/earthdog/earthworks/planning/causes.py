@@ -10,40 +10,31 @@ from earthdog.earthworks.site_map import SiteMap
 from earthdog_api.earthworks.grade import TOLERANCE_MM
 from earthdog_api.earthworks.sites import KEEP_OUT
 
-CAUSES = {
-    "within_tolerance": "within 5 cm of the design",
-    "keep_out": "in or beside a keep-out, or the edge of the survey",
-    "out_of_reach": "out of the machine's reach",
-    "too_deep": "too deep to dig without a ramp",
-    "too_steep": "on ground too steep or rough to stand near",
-    "no_route": "with no safe route to a stand and back",
-    "no_room_for_spoil": "with no room for a truck or a heap",
-    "set_back": "too near the machine to dig safely in this soil",
-    "bucket_too_wide": "narrower than the bucket",
-    "too_hard": "too hard for this machine",
-    "too_slow": "so slow to dig that the job ran out of steps",
-    "fallen_in": "fallen in from the walls",
-    "scraps": "in scraps that are not worth a move",
-}
-"""Each has words that can follow "3.2 m3 is"."""
-
 
 class Cause(enum.IntEnum):
-    """Those of CAUSES, as a cell is labelled with them. A label of 0 means none yet."""
+    """They count from 1, so that a cell labelled 0 has none yet."""
 
-    within_tolerance = enum.auto()
-    keep_out = enum.auto()
-    out_of_reach = enum.auto()
-    too_deep = enum.auto()
-    too_steep = enum.auto()
-    no_route = enum.auto()
-    no_room_for_spoil = enum.auto()
-    set_back = enum.auto()
-    bucket_too_wide = enum.auto()
-    too_hard = enum.auto()
-    too_slow = enum.auto()
-    fallen_in = enum.auto()
-    scraps = enum.auto()
+    words: str
+    """What can follow "3.2 m3 is"."""
+
+    def __new__(cls, words: str) -> "Cause":
+        cause = int.__new__(cls, number := len(cls.__members__) + 1)
+        cause._value_, cause.words = number, words
+        return cause
+
+    within_tolerance = "within 5 cm of the design"
+    keep_out = "in or beside a keep-out, or the edge of the survey"
+    out_of_reach = "out of the machine's reach"
+    too_deep = "too deep to dig without a ramp"
+    too_steep = "on ground too steep or rough to stand near"
+    no_route = "with no safe route to a stand and back"
+    no_room_for_spoil = "with no room for a truck or a heap"
+    set_back = "too near the machine to dig safely in this soil"
+    bucket_too_wide = "narrower than the bucket"
+    too_hard = "too hard for this machine"
+    too_slow = "so slow to dig that the job ran out of steps"
+    fallen_in = "fallen in from the walls"
+    scraps = "in scraps that are not worth a move"
 
 
 def left_by_cause(site: SiteMap, labels: NDArray[np.uint8], otherwise: Cause) -> dict[str, float]:

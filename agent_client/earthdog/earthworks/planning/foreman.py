@@ -106,7 +106,7 @@ class Foreman(BatchPolicy):
         return self._shifts[slot].progress if slot in self._shifts else 0.0
 
     def left_by_cause(self, slot: int = 0) -> dict[str, float]:
-        """The m3 above the design in the slot's last episode, by keys of CAUSES, largest first.
+        """The m3 above the design in the slot's last episode, by names of `Cause`, largest first.
 
         It is measured on the machine's map, where loose soil counts at its loose volume, and it
         includes cut that lies in keep-outs.

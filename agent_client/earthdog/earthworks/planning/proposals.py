@@ -29,7 +29,7 @@ def vetted(policy: BatchPolicy, slot: int, digger: Digger, seen: Seen) -> Dig | 
     task, site = TASKS["Earthworks-v0"], digger.site
     shown = {name: part[None].copy() for name, part in seen.items()}
     _hide_others(shown["above_design_m"][0, 0], digger.stand, site.rig.cell_m)
-    action = task.actions.array(task.action_table(policy.act_batch(np.array([slot]), shown)))[0]
+    action = task.only_action(policy.act_batch(np.array([slot]), shown))
     dig = Dig(*map(float, dig_of(action, site.rig.scale)[:-2]), *digger.dump)  # type: ignore[call-arg]
     if action[0] == ACTION_KIND_DIG:
         gain_m3 = (

@@ -165,8 +165,7 @@ def arc_to_action(arc: Arc | ArrayLike, site: Worksite) -> Action:
 
 
 def _checked(action: ActionLike) -> Action:
-    numbers: Action = TASK.actions.array(TASK.action_table(stack_actions([action])))[0]
-    return numbers
+    return TASK.only_action(stack_actions([action]))
 
 
 def _refuse(site: Worksite, refusal: int, kind: str, cause: str) -> NoReturn:

@@ -5,7 +5,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from earthdog.earthworks.planning.causes import CAUSES
+from earthdog.earthworks.planning.causes import Cause
 from earthdog.earthworks.surveyed.config import SOIL_IN_DOUBT
 from earthdog.earthworks.surveyed.design_checks import Wall, narrow_m3, unstable_walls, weak_end
 from earthdog.earthworks.surveyed.ground import ground_after
@@ -175,7 +175,7 @@ def _about_a_soil(layout: Layout, job: Job, own: Figures, reachable_m3: float) -
     left = {"keep_out": 0.0} | own["left_by_cause"] | {"out_of_reach": 0.0}
     left["keep_out"] -= sum(_spared_m3(layout))
     if own["left_m3"] - left.pop("within_tolerance", 0) > MUCH_LEFT * reachable_m3:
-        cause = CAUSES[max(left, key=left.__getitem__)]
+        cause = Cause[max(left, key=left.__getitem__)].words
         yield f"the digs stop with {own['left_m3']:,.1f} m3 still in reach, most of it {cause}"
     if job.other_entry:
         easting, northing = layout.plot.to_site(job.other_entry)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING
 
-from earthdog.earthworks.planning.causes import CAUSES
+from earthdog.earthworks.planning.causes import Cause
 
 if TYPE_CHECKING:
     from earthdog.earthworks.surveyed.results import Figures, Plan
@@ -37,7 +37,9 @@ def summary(result: "Plan") -> Iterator[tuple[str, str]]:
         "finish",
         line("{on_grade:.1%} within 5 cm of the design, {overcut_m3:,.1f} m3 of overcut"),
     )
-    left = [f"{m3:,.1f} m3 {CAUSES[k]}" for k, m3 in result["left_by_cause"].items() if m3 >= 0.05]
+    left = [
+        f"{m3:,.1f} m3 {Cause[k].words}" for k, m3 in result["left_by_cause"].items() if m3 >= 0.05
+    ]
     for number, cause in enumerate(left or ["nothing"]):
         yield "" if number else "left", cause
     yield "units", result["units"]

@@ -35,8 +35,7 @@ class StallGuard:
         """What to tell the policy of its last dig, if that was not the one that it chose."""
         if executed is None:
             return self._replacement
-        task = TASKS["Excavation-v0"]
-        return np.asarray(task.actions.array(task.action_table(np.asarray(executed)[None]))[0])
+        return TASKS["Excavation-v0"].only_action(np.asarray(executed)[None])
 
     def checked(self, action: Action, image: NDArray[np.floating]) -> Action:
         """The policy's action, or `scripted`'s for a while after one of the policy's was empty."""

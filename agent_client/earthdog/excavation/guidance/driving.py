@@ -33,8 +33,7 @@ def observe(points: ArrayLike, pose: Pose, design: DesignLike) -> NDArray[np.flo
 
 def action_to_arc(action: ArrayLike, observation: ArrayLike, pose: Pose, design: DesignLike) -> Arc:
     """The path on the site for an action that was chosen from `observation`."""
-    task = find_task("Excavation-v0")
-    (checked,) = task.actions.array(task.action_table(np.asarray(action)[None]))
+    checked = find_task("Excavation-v0").only_action(np.asarray(action)[None])
     return _workspace(pose, design).arc(checked, _image(observation))
 
 
