@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
+from urllib.parse import unquote
 
 import pydantic
 
@@ -171,7 +172,7 @@ def _follow(endings: Endings, total: int, out: Path) -> None:
     try:
         with contextlib.closing(endings):
             for count, (job, failure) in enumerate(endings, 1):
-                console.print(f"[{count}/{total}] {job.name}: {failure or 'done'}")
+                console.print(f"[{count}/{total}] {unquote(job.name)}: {failure or 'done'}")
                 if failure:
                     failures.append(f"{job.name} ({failure}): see {job.folder(out) / OUTPUT}")
     except KeyboardInterrupt:
