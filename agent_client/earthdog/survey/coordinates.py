@@ -104,12 +104,14 @@ def map_between(survey: Surface, design: Surface, near: tuple[float, float]) -> 
     degrees = pyproj.Proj(source)(x, y, inverse=True)
     if not np.isfinite(degrees).all():
         raise UserError(f"{survey.path} lies outside the coordinate system that it names: check it")
+    # Older versions of PROJ find nothing for an area that is only a point.
+    area = AreaOfInterest(*np.subtract(degrees, 1e-6), *np.add(degrees, 1e-6))
     try:
         transformer = Transformer.from_crs(
             source,
             target,
             always_xy=True,
-            area_of_interest=AreaOfInterest(*degrees, *degrees),  # type: ignore[arg-type]
+            area_of_interest=area,
             accuracy=ACCURACY_M,
             allow_ballpark=False,
         )
