@@ -135,3 +135,10 @@ def test_an_action_of_zeros_digs_at_the_only_heap(task, row, column):
         radius, swing_rad = cmath.polar(complex(AXIS_ROW - row, AXIS_COLUMN - column))
         heap, aim = (swing_rad, radius / 10), dig_of(action.astype(np.float32), 1)[:2]
     assert aim == pytest.approx(heap, rel=0.06)
+
+
+def test_episodes_that_are_given_up_resume_exactly(resumes_exactly):
+    options = {"field": "open", "sampler": "level-replay", "episode_steps": 9}
+    episodes = resumes_exactly("flock", steps=150, **SMALL, **options)
+    assert [episode.steps for episode in episodes[:16]] == [9] * 16
+    assert {episode.outcome for episode in episodes} == {"interrupted"}

@@ -7,7 +7,8 @@ import pydantic
 
 from earthdog.flock.settings import Settings
 from earthdog.options.config import Config
-from earthdog.training.options import PpoOptions, RunOptions
+from earthdog.training.learners import LearnerConfig
+from earthdog.training.options import PpoOptions
 
 DEFAULTS = {
     "steps": 2_800_000,
@@ -21,11 +22,12 @@ DEFAULTS = {
     "reward_scale": 3,
 }
 OPEN_DEFAULTS = {
-    "steps": 3_500_000,
+    "steps": 2_000_000,
     "domain": ["strombom-10", "strombom-20"],
+    # A flock that a beginner has scattered would otherwise fill all 8,000 steps.
+    "episode_steps": 1000,
     "discount": 0.995,
     "learning_rate": 1.2e-3,
-    "epochs": 1,
     "gae_lambda": 0.95,
     "reward_scale": 5,
 }
@@ -51,10 +53,10 @@ class TrainOptions(Config):
             chosen = given.get("offline") or given.keys() & Settings.model_fields.keys()
             return {"varied": not chosen} | given
         # A user's hyper-parameters keep their own defaults, and logs choose their own domains.
-        own = RunOptions.model_fields | (
+        own = LearnerConfig.model_fields | (
             PpoOptions.model_fields if issubclass(cls, PpoOptions) else {}
         )
-        names = own.keys() - ({"domain"} if given.get("offline") else set())
+        names = own.keys() - ({"domain", "episode_steps"} if given.get("offline") else set())
         return {name: value for name, value in OPEN_DEFAULTS.items() if name in names} | given
 
     @pydantic.model_validator(mode="after")

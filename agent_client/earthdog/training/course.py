@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -13,6 +14,7 @@ from earthdog.options.config import resolve_config
 from earthdog.options.domains import DomainRange, resolve_domain
 from earthdog.options.stored import is_learners, stored_options
 from earthdog.output.progress import console
+from earthdog.playing.environments import Steps
 from earthdog.playing.rollout import Draws
 from earthdog.training.curriculum import Curriculum
 from earthdog.training.learner import Learner, State, Transitions
@@ -59,6 +61,8 @@ class StepCourse(Course):
 
     done: int
     total: int
+    episode_steps: int | None = None
+    """After which an episode is given up."""
 
     def __init__(self, order: TrainingOrder[Any], learner: Learner, sampler: Sampler) -> None:
         """It refuses whatever it can before the run is made, so a mistake leaves no folder."""
@@ -94,6 +98,14 @@ class StepCourse(Course):
             self._playing[slot] = spec, []
             self.started += 1
         return spec
+
+    def limited(self, steps: Steps) -> Steps:
+        if not self.episode_steps:
+            return steps
+        ages = np.array([len(self._playing[slot][1]) + 1 for slot in steps.slots.tolist()])
+        is_over = (ages >= self.episode_steps) & ~steps.outcomes.terminated
+        outcomes = replace(steps.outcomes, truncated=steps.outcomes.truncated | is_over)
+        return replace(steps, outcomes=outcomes)
 
     def see(self, steps: Transitions, metrics: Mapping[str, float]) -> Note | None:
         before, outcomes = self.done, steps.outcomes
@@ -147,7 +159,7 @@ class StepCourse(Course):
             assert episode.spec
             self.started += 1
             ages[episode.slot] += episode.steps
-            if episode.ran_to_end:
+            if episode.ran_to_end or episode.steps == self.episode_steps:
                 figures = episode.spec, episode.steps, episode.total_reward
                 ended[ages[episode.slot], episode.slot] = figures
             elif isinstance(episode, Episode):

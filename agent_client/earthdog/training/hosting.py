@@ -49,6 +49,7 @@ class _Course(StepCourse):
         usual = as_sampler(order.objects.get("sampler", UniformSampler()))
         super().__init__(order, learner, order.config.sampler_for(usual))
         self._shaping, weight = order.config.kit.learning.shaping, order.config.shaping
+        self.episode_steps = order.config.episode_steps
         self._weight = 1 if weight is None else weight
         self._generators = [*filter(None, [as_generator(rng.bit_generator)]), *global_generators()]
 

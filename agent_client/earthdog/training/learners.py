@@ -1,6 +1,6 @@
 """Learners by name, and what the config of any run of one has."""
 
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import pydantic
@@ -8,7 +8,7 @@ import pydantic
 from earthdog.kit import Kit
 from earthdog.options.imports import load_object
 from earthdog.options.stored import LEARNER
-from earthdog.training.options import PPO, RunOptions
+from earthdog.training.options import PPO, RunOptions, Steps
 from earthdog_api.errors import UserError
 
 _METHODS = "act_batch", "learn", "state", "restore"
@@ -24,6 +24,8 @@ class LearnerConfig(RunOptions):
 
     shaping: pydantic.NonNegativeFloat | None = None
     """The weight of what the task's kit adds to the rewards. It is 1 unless given."""
+    episode_steps: Steps | None = None
+    """Give up a training episode after so many steps. The learner is told that it was truncated."""
 
     @pydantic.field_validator("shaping")
     @classmethod
@@ -31,6 +33,12 @@ class LearnerConfig(RunOptions):
         if weight is not None and not cls.kit.learning.shaping:
             raise ValueError("nothing is added to this task's rewards, so leave it out")
         return weight
+
+    @pydantic.model_validator(mode="after")
+    def _keeps_logged_episodes_whole(self) -> Self:
+        if self.offline and self.episode_steps:
+            raise ValueError("offline, the logs end the episodes: leave out episode_steps")
+        return self
 
     def draw_settings(self, rng: np.random.Generator) -> bytes:
         return (self.kit.learning.draw_settings or super().draw_settings)(rng)

@@ -60,6 +60,10 @@ class Course(ABC):
     @abstractmethod
     def restore(self, state: State, run: TrainingRun) -> None: ...
 
+    def limited(self, steps: Steps) -> Steps:
+        """The same steps, truncated too wherever it gives up an episode."""
+        return steps
+
     def rewards(self, before: Observation, steps: Steps) -> NDArray[np.float64]:
         return steps.outcomes.rewards
 
@@ -80,7 +84,8 @@ def fit(learner: Learner, course: Course, run: TrainingRun) -> None:
 
     environments.interrupt(course.spent())
     with progress_bar("training", course.total) as update:
-        for taken in rollout(environments, player, course.next_spec):
+        for taken in map(course.limited, rollout(environments, player, course.next_spec)):
+            environments.interrupt(taken.slots[taken.outcomes.truncated])
             rewards = course.rewards(player.seen, taken)
             steps = Transitions(**vars(taken), before=player.seen, rewards=rewards)
             before = course.done
