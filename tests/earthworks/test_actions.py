@@ -204,6 +204,14 @@ def test_digging_at_its_own_feet_undermines_the_machine_in_weak_soil(surveyed, s
     assert (job.total("collapsed_m3") > 0) == (soil == "sand")
 
 
+def test_a_lump_under_the_tracks_does_not_undermine_the_machine(surveyed):
+    job = surveyed(design=-1, soil="sand")
+    job.cells["top_mm"][int(10 * job.pose.y_m), int(10 * job.pose.x_m) + 11] += 120
+    step = job.dig(radius=7, depth=0.1)
+    assert step["removed_m3"] > 0
+    assert not step["undermined"]
+
+
 def test_an_unsafe_start_is_refused(surveyed):
     with pytest.raises(UserError, match="cannot start there, on ground that is too steep"):
         surveyed(lambda x, y: 0.7 * x)

@@ -170,7 +170,8 @@ def _wedge_slides(
             break
         drop_mm, run_m = top.top_mm - cells[row, column].top_mm, (radius - head) * cell_m
         drop_m = drop_mm / 1000
-        if drop_m > soil.repose * run_m + PROUD * cell_m:
+        # The tracks bridge anything lower, such as a lump that they crush.
+        if drop_m > max(soil.repose * run_m + PROUD * cell_m, STEP * cell_m):
             depth_mm = float(top.survey_mm - top.top_mm)
             cohesion, weight, friction = sums(soil, depth_mm, depth_mm + drop_mm)
             cohesion *= wall_strength(soil, head_row, head_column) / drop_mm
