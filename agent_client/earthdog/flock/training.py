@@ -22,7 +22,7 @@ DEFAULTS = {
     "reward_scale": 3,
 }
 OPEN_DEFAULTS = {
-    "steps": 2_000_000,
+    "steps": 3_500_000,
     "domain": ["strombom-10", "strombom-20"],
     # A flock that a beginner has scattered would otherwise fill all 8,000 steps.
     "episode_steps": 1000,
