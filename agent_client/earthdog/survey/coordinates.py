@@ -111,7 +111,7 @@ def map_between(survey: Surface, design: Surface, near: tuple[float, float]) -> 
             source,
             target,
             always_xy=True,
-            area_of_interest=area,
+            area_of_interest=area,  # type: ignore[arg-type]
             accuracy=ACCURACY_M,
             allow_ballpark=False,
         )
