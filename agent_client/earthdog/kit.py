@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from earthdog.results.groups import Group
     from earthdog.results.result import Columns, Result
     from earthdog.viewer.scenes import Viewer
-    from earthdog_storage.reader import Log
 
 Score = Mapping[str, float]
 Guess = Callable[[Log, Episode], Domain]
@@ -194,7 +193,7 @@ class Kit:
     study: Study[Any] | None = None
     """With scores, a kit that has no study or report of its own gets the default ones."""
     report: Callable[[], Report] | None = None
-    viewer: Callable[["Log"], "Viewer"] | None = None
+    viewer: Callable[[Log], "Viewer"] | None = None
     guess_domain: Guess | None = None
     """With this, `--offline` learns from real machines too."""
     learning: Learning = field(default_factory=Learning)

@@ -77,7 +77,7 @@ def verify_replay(
     log = open_log(run)
     chosen, episodes, steps, mismatches, where = _simulated(log, episode), 0, 0, 0, []
     with connect(server) as connection:
-        environments = Environments(connection.open(log.task, num_envs))
+        environments = Environments(connection.open(log.task, _slots(log, episode, num_envs)))
         for batch in _batches(chosen, num_envs, len(log)):
             for logged, again in zip(batch, resimulate(environments, batch), strict=True):
                 episodes, steps = episodes + 1, steps + logged.steps
@@ -111,7 +111,7 @@ def compare_domains(
     chosen, episodes = _simulated(log, episode), 0
     sums: dict[str, dict[str, float]] = {name: {} for name in names}
     with connect(server) as connection:
-        environments = Environments(connection.open(log.task, num_envs))
+        environments = Environments(connection.open(log.task, _slots(log, episode, num_envs)))
         for batch in _batches(chosen, num_envs, len(log)):
             episodes += len(batch)
             batch[:] = with_states(batch, connection)
@@ -261,6 +261,11 @@ def _with_outcomes(episode: Episode, outcomes: Outcomes) -> Episode:
         rewards=rewards,
         kept=outcomes.states,
     )
+
+
+def _slots(log: Log, episode: int | None, num_envs: int) -> int:
+    """No more than there are episodes, since a server has room for only a few large sites."""
+    return min(num_envs, (len(log) or 1) if episode is None else 1)
 
 
 def _simulated(log: Log, episode: int | None) -> Iterable[Episode]:

@@ -107,8 +107,8 @@ class ActionForm:
 def stack_actions(actions: Sequence[Any]) -> ActionLike:
     """Single actions as a batch. Where they are for unequal numbers of agents, it is padded."""
     if all(isinstance(action, Mapping) for action in actions):
-        names = dict.fromkeys(name for action in actions for name in action)
-        return {n: np.array([np.ravel(a.get(n, 0)) for a in actions]) for n in names}
+        zeros = {n: np.zeros_like(np.ravel(v)) for a in actions for n, v in a.items()}
+        return {n: np.array([np.ravel(a.get(n, z)) for a in actions]) for n, z in zeros.items()}
     if np.ndim(actions[0]) == 2 and len(set(map(len, actions))) > 1:
         most = max(map(len, actions))
         return np.array([np.pad(action, ((0, most - len(action)), (0, 0))) for action in actions])

@@ -21,7 +21,7 @@ from earthdog_api.tasks import Task
 from earthdog_api.v1 import events_pb2 as pb
 from earthdog_storage import database
 from earthdog_storage.encoder import Encoder
-from earthdog_storage.episodes import Purpose as Purpose
+from earthdog_storage.episodes import Purpose
 from earthdog_storage.exits import close_at_exit
 from earthdog_storage.outputs import writing
 from earthdog_storage.resume import ResumePoint

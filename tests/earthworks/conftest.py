@@ -64,7 +64,8 @@ class Job:
 
     def dig_out(self, digger, last_resort=True):
         """Lets the scripted digger do all that it will from this stand."""
-        while dig := digger.next_dig(last_resort):
+        while found := digger.search(depth_mm := digger.bite_mm(), last_resort):
+            dig = digger.last = digger.dig_for(found, depth_mm)
             step = self.act(dig_action(dig, self.scale))
             assert not step["refusal"]
             digger.see(self.seen)

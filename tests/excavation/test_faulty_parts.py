@@ -11,12 +11,12 @@ from earthdog.digging.learning.algorithm import Trainer
 from earthdog.digging.learning.estimators import TransitionEstimator
 from earthdog.digging.learning.methods import METHODS, Method
 from earthdog.digging.learning.q_learning import Blueprint
-from earthdog.digging.learning.snapshots import snapshot_path
 from earthdog.excavation.config import TrainConfig
 from earthdog.excavation.views import VIEWS
 from earthdog.training import run as training
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.samplers import AdversarialSampler, UniformSampler
+from earthdog.training.snapshots import snapshot_path
 
 
 @pytest.mark.parametrize(

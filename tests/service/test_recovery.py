@@ -14,8 +14,8 @@ import pytest
 import earthdog
 from earthdog.client.history import History
 from earthdog.connection import Stream, connect
-from earthdog.digging.learning.snapshots import snapshot_path
 from earthdog.training.checkpoint import Checkpoint
+from earthdog.training.snapshots import snapshot_path
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import TASKS, find_task
 

@@ -16,7 +16,7 @@ from cyclopts import Parameter, validators
 
 import earthdog
 from earthdog.cli.flags import Flatten, Json, Server
-from earthdog.cli.output import print_json, print_result, print_table
+from earthdog.cli.output import print_json, print_result, print_table, print_warnings
 from earthdog.commands.export import Format, export_log, follow_on_tensorboard, step_rows
 from earthdog.options.domains import resolve_domain
 from earthdog_api.errors import UserError
@@ -219,8 +219,7 @@ def import_digs(
     )
     said = result["warnings"] if json else result.pop("warnings")
     print_result(result, json)
-    for warning in said:
-        print(f"earthdog: warning: {warning}", file=sys.stderr)
+    print_warnings(said)
 
 
 @app.command

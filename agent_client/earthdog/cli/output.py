@@ -1,4 +1,4 @@
-"""Results, on stdout."""
+"""Results, on stdout, and their warnings, on stderr."""
 
 import contextlib
 import json
@@ -37,6 +37,11 @@ def print_result(result: Mapping[str, Any], as_json: bool) -> None:
         print_json(result)
     else:
         print(*(f"{name}: {_cell(value)}" for name, value in result.items()), sep="\n")
+
+
+def print_warnings(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"earthdog: warning: {warning}", file=sys.stderr)
 
 
 def _cell(value: Any) -> str:

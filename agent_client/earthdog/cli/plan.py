@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 import earthdog
 from earthdog.cli.flags import ConfigFile, Flatten, Json, Server, given
-from earthdog.cli.output import print_json, print_table, stdout_reserved
+from earthdog.cli.output import print_json, print_table, print_warnings, stdout_reserved
 from earthdog.earthworks.surveyed.config import PlanConfig
 from earthdog.output.progress import console
 
@@ -77,5 +77,4 @@ def plan(
             print_table([soil_row(name, own) for name, own in result["soils"].items()])
     if len(result["soils"]) > 1:
         console.print(f"the files are for {result['soil']} soil: choose another with --soil")
-    for warning in result["warnings"]:
-        console.print(f"warning: {warning}")
+    print_warnings(result["warnings"])

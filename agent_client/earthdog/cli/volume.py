@@ -1,10 +1,8 @@
 """`earthdog volume`."""
 
-import sys
-
 import earthdog
 from earthdog.cli.flags import Json, Signed
-from earthdog.cli.output import print_result
+from earthdog.cli.output import print_result, print_warnings
 
 
 def volume(
@@ -34,5 +32,4 @@ def volume(
     """
     result = earthdog.volume(survey, design, boundary=boundary, units=units, columns=columns)
     print_result({key: value for key, value in result.items() if json or key != "warnings"}, json)
-    for warning in result["warnings"]:
-        print(f"warning: {warning}", file=sys.stderr)
+    print_warnings(result["warnings"])

@@ -3,7 +3,7 @@
 Given a design, these serve Excavation-v0. Given a `Worksite`, they serve Earthworks-v0.
 """
 
-from typing import TYPE_CHECKING, Any, TypeGuard, overload
+from typing import TYPE_CHECKING, Any, TypeGuard, cast, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,7 +58,7 @@ def observe(
         return driving.observe(points, pose, design)
     from earthdog.earthworks.real import guidance
 
-    return guidance.observe(points, pose, _as_site(design), executed, force_kn, bucket)
+    return guidance.observe(points, pose, cast("Worksite", design), executed, force_kn, bucket)
 
 
 def action_to_arc(
@@ -69,7 +69,7 @@ def action_to_arc(
         return driving.action_to_arc(action, observation, pose, design)
     from earthdog.earthworks.real import guidance
 
-    return guidance.action_to_arc(action, pose, _as_site(design))
+    return guidance.action_to_arc(action, pose, cast("Worksite", design))
 
 
 def arc_to_action(
@@ -84,14 +84,9 @@ def arc_to_action(
         return driving.arc_to_action(arc, observation, pose, design)
     from earthdog.earthworks.real import guidance
 
-    return guidance.arc_to_action(arc, _as_site(design))
+    return guidance.arc_to_action(arc, cast("Worksite", design))
 
 
 def _is_design(design: object) -> TypeGuard[DesignLike]:
     """Told without importing Earthworks, which needs the `site` extra."""
     return not hasattr(design, "plot")
-
-
-def _as_site(design: Any) -> "Worksite":
-    site: Worksite = design
-    return site

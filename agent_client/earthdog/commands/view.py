@@ -58,7 +58,7 @@ def view(
         handout, notes = None, [*notes, str(error)]
     page = render(
         "viewer/web/view.html",
-        [each.config.get("policy") or "" for each in logs],
+        [path for each in logs for path in _named_paths(each)],
         task=log.task.id,
         runs={name: viewer.log.config for name, viewer in viewers.items()},
         handout=handout,
@@ -108,6 +108,13 @@ def _names(logs: Sequence[Log]) -> list[str]:
     if len(ends := ends_of(paths := [log.path.resolve() for log in logs])) < len(logs):
         raise UserError(f"{logs[0].path} is given twice: give one run, or two that differ")
     return [ends[path] for path in paths]
+
+
+def _named_paths(log: Log) -> list[str]:
+    """A plan's warnings name its files, without any #LAYER."""
+    named = [log.config.get(key) for key in ("policy", "survey", "design", "boundary")]
+    named += log.config.get("keep_out") or []
+    return [each.rsplit("#", 1)[0] for each in named if isinstance(each, str)]
 
 
 def _notes(logs: Sequence[Log], shown: int, total: int) -> Iterator[str]:

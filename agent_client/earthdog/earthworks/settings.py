@@ -6,7 +6,7 @@ import pydantic
 
 from earthdog.digging.settings import Equipment
 from earthdog_api import fields
-from earthdog_api.earthworks.settings import LEAST, check_least
+from earthdog_api.earthworks.settings import LEAST, USUAL_TRUCK_M3, check_least
 from earthdog_api.v1.earthworks_pb2 import EarthworksSettings, Job, Spoil
 
 
@@ -17,7 +17,7 @@ class Settings(Equipment):
     """The slope of a trench's, a pit's or a platform's sides."""
     spoil: Literal["trucks", "heap"] = "trucks"
     """Where the soil goes."""
-    truck_m3: float = pydantic.Field(10, ge=LEAST["truck_m3"])
+    truck_m3: float = pydantic.Field(USUAL_TRUCK_M3, ge=LEAST["truck_m3"])
     """What a truck holds, in loose m3."""
     until_parked: bool = False
     """Whether an episode goes on once the job is finished, until the machine parks."""

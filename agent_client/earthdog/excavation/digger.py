@@ -16,8 +16,7 @@ from earthdog.excavation.settings import scale_of
 from earthdog.excavation.views import SectorSight
 from earthdog.training.networks import one_thread
 from earthdog_api.episodes import Slots
-from earthdog_api.errors import UserError
-from earthdog_api.excavation.sector import SECTOR
+from earthdog_api.excavation.sector import SECTOR, as_image
 
 EFFORT = Effort(candidates=96, rounds=4)
 
@@ -50,12 +49,9 @@ class SectorDigger(TrainedPolicy):
 
         Where a patch of pixels is NaN, it keeps the heights at which it was last measured.
         """
-        image, shape = np.asarray(observation, np.float32), (1, *SECTOR.shape)
-        if image.shape not in (shape, SECTOR.shape):
-            raise UserError(f"a depth image has shape {shape}, not {image.shape}")
+        image = as_image(observation).astype(np.float32)
         if 0 in self._last and (made := self._guard.last_dig(executed)) is not None:
             self._last[0] = made
-        image = image.reshape(SECTOR.shape)
         if (unread := ~np.isfinite(image)).any():
             # A lone gap becomes zero, and so is filled from its neighbours rather than the past.
             image = np.where(unread, self._measured * binary_opening(unread), image)

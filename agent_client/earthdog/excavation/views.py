@@ -162,7 +162,7 @@ class SectorViews(Views):
 
 
 def _logged_images(episode: Episode) -> Tensor:
-    return images_of(episode.observations, scale_of(episode.spec.settings if episode.spec else b""))
+    return images_of(episode.observations, scale_of(episode.settings))
 
 
 VIEWS = SectorViews()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
 from earthdog.playing.curves import read_recording
 from earthdog.registry import find_kit
@@ -33,7 +34,7 @@ def read_results(source: Path, episodes: int, server: str | None) -> Iterator[Re
     files = [file for file in source.glob("[!.]*.json") if file.name != CONFIG]
     within = sorted([*files, *(file.parent for file in source.glob(f"*/{CONFIG}"))])
     if command and (left := jobs_left(source)):
-        yield f"{source} has no result for {', '.join(left)}: run the study again"
+        yield f"{source} has no result for {unquote(', '.join(left))}: run the study again"
     elif not within:
         raise UserError(f"{source} holds no results: give a study with a finished job, or a run")
     for each in within:

@@ -1,27 +1,15 @@
 """The study of a task whose kit has scores, but no study of its own."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import pydantic
 
-from earthdog.kit import Kit, Study, TaskSettings
-from earthdog.options.config import Seed
+from earthdog.kit import Kit, Study
 from earthdog.studies.measures import measure
 from earthdog.training.measures import TRAINED
-from earthdog.training.options import PPO, Steps
+from earthdog.training.options import PPO, StudyOptions
 from earthdog_api.errors import unknown
 from earthdog_api.tasks import Task
-
-
-class Options(TaskSettings):
-    steps: Steps | None = None
-    """How many steps each job trains for. By default as many as `train` does."""
-    episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 30
-    """Test episodes in each domain. The learning curves use the first fifth of them."""
-    test_seed: Seed = 0
-    """Chooses the test episodes, as the seed of `eval` does."""
-    device: str = "cpu"
-    """Where the networks run, such as cpu or cuda."""
 
 
 def study_of(kit: Kit) -> Study[Any]:
@@ -35,13 +23,13 @@ def study_of(kit: Kit) -> Study[Any]:
             raise unknown("method", name, methods)
         return [name]
 
-    def training(method: str, options: Options) -> dict[str, Any]:
+    def training(method: str, options: StudyOptions) -> dict[str, Any]:
         known = kit.training_for(None).config.model_fields
         own = {"method": PPO, **kit.learning.methods[method]} if method != TRAINED else {}
         return options.model_dump(include=set(known), exclude_none=True) | own
 
     about = "Compare methods with the task's rules, with the domain hidden."
-    bases = (Options, kit.settings)
+    bases = (StudyOptions, kit.settings)
     options = pydantic.create_model("Options", __base__=bases, __doc__=about)
     rules = [name for name in kit.policies if name != "pretrained"]
     return Study(options, methods, ("random", *rules), range(3), expand, training, measure)

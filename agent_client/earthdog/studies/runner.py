@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
@@ -28,6 +29,8 @@ from earthdog_storage.run import CONFIG, PathLike, identity, read_config, task_o
 
 LOCK = Path(RUNS, "study.lock")
 _GO_ON = "leave the option out to go on, or choose another --out"
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+"""Those that this process may use, which under a scheduler are fewer than the machine's."""
 
 
 class Choice(Config):
@@ -35,7 +38,7 @@ class Choice(Config):
 
     methods: tuple[str, ...] = ()
     seeds: tuple[Seed, ...] = ()
-    workers: Annotated[int, pydantic.Field(ge=1, le=1024)] = os.cpu_count() or 1
+    workers: Annotated[int, pydantic.Field(ge=1, le=1024)] = _CORES
     sweep: str | list[str] | dict[str, Any] | None = None
     train_domain: Domains = pydantic.Field([])
     test_domain: Domains = pydantic.Field([])

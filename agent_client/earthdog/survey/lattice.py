@@ -35,6 +35,9 @@ class Box(NamedTuple):
     def middle(self) -> tuple[float, float]:
         return (self.left + self.right) / 2, (self.bottom + self.top) / 2
 
+    def holds(self, x: float, y: float) -> bool:
+        return self.left <= x <= self.right and self.bottom <= y <= self.top
+
     def overlap(self, other: "Box") -> "Box":
         """A point, if there is none."""
         both = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import rasterio.features
 import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
@@ -32,6 +31,8 @@ class Outline:
 
     def mask(self, lattice: Lattice, *, touching: bool = False) -> NDArray[np.bool_]:
         """The cells whose centres are inside, or else all that it touches."""
+        import rasterio.features  # It is slow to load, and a volume does without it.
+
         transform = rasterio.Affine(*lattice.matrix[:2].ravel())
         cells = rasterio.features.geometry_mask(
             [self.area], lattice.shape, transform, all_touched=touching, invert=True

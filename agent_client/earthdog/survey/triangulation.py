@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import Delaunay, QhullError
 
+from earthdog.survey import triangles
 from earthdog.survey.lattice import Floats
 from earthdog.survey.tin import Tin
 from earthdog_api.errors import UserError
@@ -27,7 +28,7 @@ def triangulate(path: Path, points: Floats, holes: bool = True) -> tuple[Tin, fl
         mesh = Delaunay(points[order, :2] - points[order[0], :2])
     except (QhullError, IndexError, ValueError):
         raise UserError(f"{path} has no three points that span an area: add more") from None
-    areas = np.abs(np.linalg.det(np.diff(mesh.points[mesh.simplices], axis=1))) / 2
+    areas = triangles.areas(mesh.points[mesh.simplices])
     faces, gaps = order[mesh.simplices], _gaps(mesh, areas, holes)
     faces = faces[np.isfinite(points[faces, 2]).all(axis=1) & ~gaps]
     if not len(faces):

@@ -35,7 +35,7 @@ _LEARNERS_OWN, _GLOBAL = 4, 5
 
 def train(order: TrainingOrder[LearnerConfig]) -> Trained:
     config = order.config
-    with one_thread(), _own_draws(config).in_use():
+    with one_thread(), _own_draws(config, config.device).in_use():
         setup = _setup(config, config.encode(), config.device, training=True)
         return _Course(order, _build(config, setup), setup.rng).train()
 
@@ -84,7 +84,7 @@ class LearnedPolicy(BatchPolicy):
 
     def prepare(self, settings: bytes) -> None:
         config, (run, device, _, snapshot) = self._config, self._weights
-        self._draws = _own_draws(config)
+        self._draws = _own_draws(config, device)
         with self._draws.in_use():
             self.learner = _build(config, _setup(config, settings, device, training=False))
         load_snapshot(self.learner, config.kit.task, run, snapshot)
@@ -100,7 +100,8 @@ class LearnedPolicy(BatchPolicy):
             return self.learner.act_batch(slots, observations)
 
 
-def _own_draws(config: LearnerConfig) -> OwnDraws:
+def _own_draws(config: LearnerConfig, device: str) -> OwnDraws:
+    find_device(device)  # A GPU has no generator until it is first used.
     return OwnDraws(global_generators(), (Draws.TRAIN, _GLOBAL, config.seed))
 
 

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import pydantic
@@ -19,13 +19,18 @@ from earthdog_api.tasks import Task
 
 
 def with_learners(kit: Kit) -> Kit:
-    return dataclasses.replace(kit, learner=partial(_training, kit))
+    ppo = cache(partial(_training, kit, None))
+
+    def learner(name: str | None) -> Training[Any] | None:
+        if not name or name.lower() == PPO:
+            return ppo()
+        own = users_learner(name)  # Not cached, since a notebook may define it again.
+        return _training(kit, own) if own else None
+
+    return dataclasses.replace(kit, learner=learner)
 
 
-def _training(kit: Kit, name: str | None) -> Training[Any] | None:
-    own = users_learner(name or PPO)
-    if not own and (name or PPO).lower() != PPO:
-        return None
+def _training(kit: Kit, own: type | None) -> Training[Any]:
     options = _options_of(own, kit) if own else PpoOptions
     # A user's hyper-parameters keep their own defaults.
     known = RunOptions.model_fields | ({} if own else PpoOptions.model_fields)

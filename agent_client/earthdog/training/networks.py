@@ -33,9 +33,11 @@ def one_thread() -> Iterator[None]:
 
 @contextlib.contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """Seeds torch's generator for a while, and then gives the caller theirs back."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    """Seeds torch's generators for a while, and then gives the caller theirs back."""
+    gpus = torch.cuda.default_generators  # There are none until a GPU has been used.
+    with torch.random.fork_rng(devices=range(len(gpus))):
+        for generator in torch.default_generator, *gpus:
+            generator.manual_seed(seed)
         yield
 
 

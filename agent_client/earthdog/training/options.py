@@ -15,6 +15,7 @@ from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.samplers import Sampler, find_sampler
 from earthdog.training.snapshots import snapshot_numbers, snapshot_path
 from earthdog_api.errors import UserError
+from earthdog_storage.reader import open_log
 from earthdog_storage.run import CONFIG
 
 PPO = "ppo"
@@ -60,8 +61,6 @@ class EpisodeOptions(SamplerOptions):
         """A run that is no longer there is left out, since resuming may not need it."""
         parts: dict[str, object] = {"sampler": find_sampler(self.sampler)} if self.sampler else {}
         if self.offline and all(Path(run, CONFIG).exists() for run in self.offline):
-            from earthdog_storage.reader import open_log
-
             heads = [file.head.hash for run in self.offline for file in open_log(run).files]
             parts["offline.hash"] = digest(b"".join(heads))
         return parts
@@ -154,3 +153,14 @@ class PpoOptions(Config):
     """Hidden layers in the actor, and in the critic."""
     activation: Literal["tanh", "relu"] = "tanh"
     """What follows each hidden layer."""
+
+
+class StudyOptions(TaskSettings):
+    steps: Steps | None = None
+    """How many steps each job trains for. By default as many as `train` does."""
+    episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 30
+    """Test episodes in each domain. The learning curves use the first fifth of them."""
+    test_seed: Seed = 0
+    """Chooses the test episodes, as the seed of `eval` does."""
+    device: str = "cpu"
+    """Where the networks run, such as cpu or cuda."""

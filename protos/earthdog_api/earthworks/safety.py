@@ -26,6 +26,8 @@ APRON, STEP = 10, 3
 """Within APRON of the disc, the ground may be only STEP below the plane."""
 LOOK = 60
 """How far beyond the disc a drop is looked for."""
+SPREAD = 4
+"""A heap's middle must be further than this from any keep-out."""
 ROUTE_STEP = 5
 STEEPEST = math.tan(math.radians(15))
 
@@ -159,3 +161,13 @@ def _departures(cells: Cells, plane: Plane, cell_mm: float) -> tuple[float, floa
             elif drop_mm > STEP * cell_mm and not cell.flags & UNSURVEYED:
                 edge_mm = max(edge_mm, drop_mm / allowed_drop(math.sqrt(square)))
     return rough_mm / (ROUGHEST * cell_mm), edge_mm / cell_mm
+
+
+@kernel
+def can_land(cells: Cells, row: int, column: int) -> bool:
+    """Whether a bucket may be emptied onto a heap there."""
+    for i in range(row - SPREAD, row + SPREAD + 1):
+        for j in range(column - SPREAD, column + SPREAD + 1):
+            if not lacks(cells, i, j, KEEP_OUT):
+                return False
+    return True

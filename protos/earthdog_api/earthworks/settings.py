@@ -4,6 +4,7 @@ from earthdog_api import fields
 from earthdog_api.errors import UserError
 from earthdog_api.v1.earthworks_pb2 import EarthworksSettings
 
+USUAL_TRUCK_M3 = 10
 LEAST = {"batter_deg": 20, "truck_m3": 0.1, "swing_rpm": 1, "travel_km_h": 0.1, "engine_kw": 1}
 """Towards zero, a drawn site, a count of trucks or a step's time would grow without bound."""
 

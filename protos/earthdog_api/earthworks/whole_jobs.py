@@ -18,7 +18,7 @@ class Box(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """Boxes about the origin, and how far from it they reach."""
+    """Boxes about the origin, and how deep they are dug."""
 
     boxes: Sequence[Box]
     depth_m: float

@@ -5,9 +5,12 @@ figures are for the 13 t machine: every length grows with another machine's `sca
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from earthdog_api.errors import UserError
 
 ROWS, COLUMNS = 65, 84
 CELL_M = 0.1
@@ -30,6 +33,13 @@ SECTOR: NDArray[np.bool_] = (
     (RADIUS_M >= NEAR_M) & (RADIUS_M <= FAR_M) & (np.abs(SWING_RAD) <= HALF_SWING_RAD)
 )
 """The cells that are seen and dug. No soil crosses its edge."""
+
+
+def as_image(observation: ArrayLike) -> NDArray[Any]:
+    """One observation, without its first axis."""
+    if (image := np.asarray(observation)).shape not in ((1, ROWS, COLUMNS), (ROWS, COLUMNS)):
+        raise UserError(f"a depth image has shape {(1, ROWS, COLUMNS)}, not {image.shape}")
+    return image.reshape(ROWS, COLUMNS)
 
 
 def cells_at(swing_rad: ArrayLike, radius_m: ArrayLike, left_m: ArrayLike) -> NDArray[np.float64]:

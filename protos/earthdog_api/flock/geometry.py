@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from earthdog_api.fields import word
 from earthdog_api.v1.flock_pb2 import FlockField, FlockSettings
 
 MOST_SHEEP, MOST_DOGS = 300, 5
@@ -63,8 +64,7 @@ FIELDS = {"paddock": PADDOCK, "hill": HILL, "open": OPEN}
 
 
 def field_of(settings: bytes) -> Field:
-    name = FlockField.Name(FlockSettings.FromString(settings).field)
-    return FIELDS[name.removeprefix("FLOCK_FIELD_").lower()]
+    return FIELDS[word(FlockField.DESCRIPTOR, FlockSettings.FromString(settings).field)]
 
 
 def pen_side_m(sheep: int) -> float:

@@ -18,7 +18,7 @@ from earthdog_server.machine.urdf import GRAVITY
 
 # Figures that are typical of the class, and in no spec sheet.
 POWER_SHARE = 0.43
-"""The share of the engine's power that reaches them."""
+"""The share of the engine's power that reaches the teeth."""
 DRIVE_START_S = 3.0
 """What starting and stopping adds to a move."""
 CURL_RAD, DUMP_RAD = math.radians(70), math.radians(125)

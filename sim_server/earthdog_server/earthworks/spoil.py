@@ -6,8 +6,7 @@ from earthdog_api.compiled import subkernel
 from earthdog_api.earthworks.actions import Dig
 from earthdog_api.earthworks.frame import point_at
 from earthdog_api.earthworks.rig import reach_at
-from earthdog_api.earthworks.safety import footing, is_clear_of_truck
-from earthdog_api.earthworks.sites import KEEP_OUT, lacks
+from earthdog_api.earthworks.safety import can_land, footing, is_clear_of_truck
 from earthdog_api.v1.earthworks_pb2 import (
     ACTION_REFUSAL_KEEP_OUT,
     ACTION_REFUSAL_NO_PLACE_FOR_TRUCK,
@@ -27,8 +26,6 @@ SAME_PLACE = 10
 """A truck can be loaded this far from its middle."""
 OVER_TRUCK, OVER_HEAP = 27, 5
 """How high above the ground the teeth are when they dump."""
-SPREAD = 4
-"""A bucketful lands on a square, this far to each side of its middle."""
 
 
 @subkernel
@@ -57,7 +54,7 @@ def prepare_dump(job: Job, dig: Dig, stations: int) -> int:
         is_new = not (stays and state.truck_is_placed)
         if is_new and footing(job.ground.cells, x_m, y_m, job.rig.scale).refusal:
             return ACTION_REFUSAL_NO_PLACE_FOR_TRUCK
-    elif not _can_land(job, math.floor(y_m / cell_m), math.floor(x_m / cell_m)):
+    elif not can_land(job.ground.cells, math.floor(y_m / cell_m), math.floor(x_m / cell_m)):
         return ACTION_REFUSAL_KEEP_OUT
     _, radius, height_mm = dump_teeth(job, dig)
     if height_mm > reach_at(job.rig, radius)[1]:
@@ -103,12 +100,3 @@ def _load_truck(job: Job, report: Report) -> None:
     if filled:
         state.truck_ready_s = state.clock_s + report.seconds + EXCHANGE_S
         state.truck_is_placed = False
-
-
-@subkernel
-def _can_land(job: Job, row: int, column: int) -> bool:
-    for i in range(row - SPREAD, row + SPREAD + 1):
-        for j in range(column - SPREAD, column + SPREAD + 1):
-            if not lacks(job.ground.cells, i, j, KEEP_OUT):
-                return False
-    return True

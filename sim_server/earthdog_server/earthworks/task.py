@@ -15,7 +15,7 @@ from earthdog_api.earthworks.actions import single
 from earthdog_api.earthworks.frame import AXIS_COLUMN, AXIS_ROW, CELL_M, COLUMNS, KEEP_OUT_MM, ROWS
 from earthdog_api.earthworks.rig import rig_of
 from earthdog_api.earthworks.safety import UNSAFE, footing
-from earthdog_api.earthworks.settings import check_least
+from earthdog_api.earthworks.settings import USUAL_TRUCK_M3, check_least
 from earthdog_api.earthworks.swath import new_swath
 from earthdog_api.earthworks.views import Views, new_views
 from earthdog_api.episodes import Outcomes, Slots, Spec
@@ -32,7 +32,6 @@ from earthdog_server.earthworks.strata import SOIL, soil_of
 from earthdog_server.machine.sensor import Sensor, is_perfect
 from earthdog_server.simulator import BatchSimulator
 
-USUAL_TRUCK_M3 = 10.0
 MAX_BATCH_CELLS = 200_000_000
 """4 GB: the most that one process holds for one stream."""
 

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from earthdog.digging.learning.config import DEFAULT_METHOD, LearningConfig
-from earthdog.kit import TaskSettings
 from earthdog.options.conditions import as_typed
-from earthdog.options.config import Seed
 from earthdog.options.domains import pin_domain
+from earthdog.training.options import StudyOptions
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
 
@@ -27,7 +26,7 @@ IN_SOIL = "@"
 """METHOD@SOIL is trained and tested in that soil alone."""
 
 
-class StudyConfig(TaskSettings):
+class StudyConfig(StudyOptions):
     """A task's options of `study` inherit from this, and then from its Settings."""
 
     steps: Annotated[int, pydantic.Field(ge=100, le=4_000_000)] = LearningConfig.model_fields[
@@ -36,10 +35,6 @@ class StudyConfig(TaskSettings):
     """How many digs each job trains for."""
     episodes: Annotated[int, pydantic.Field(ge=1, le=10_000)] = 30
     """Test episodes in each soil. The learning curves use the first fifth of them."""
-    test_seed: Seed = 0
-    """Chooses the test episodes, as the seed of `eval` does."""
-    device: str = "cpu"
-    """Where the networks run, such as cpu or cuda."""
 
     @pydantic.model_validator(mode="after")
     def _usable(self) -> Self:

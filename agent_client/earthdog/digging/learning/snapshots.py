@@ -17,7 +17,6 @@ from earthdog.options.imports import load_object
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.networks import find_device, load_module, module_arrays
 from earthdog.training.snapshots import load_weights as load_weights
-from earthdog.training.snapshots import snapshot_path as snapshot_path
 from earthdog_api.errors import UserError
 from earthdog_api.tasks import Task
 from earthdog_storage.run import PathLike

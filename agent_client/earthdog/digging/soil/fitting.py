@@ -32,6 +32,7 @@ from earthdog.digging.soil.results import (
     r2_of,
 )
 from earthdog.digging.soil.splits import Indices, Split, split_by_ground
+from earthdog.options.stored import is_learners
 from earthdog.output.progress import progress_bar
 from earthdog.training import networks
 from earthdog_api.errors import UserError
@@ -93,7 +94,8 @@ def fit_estimator(
 
 
 def _load_critic(views: Views, run: Path) -> Critic:
-    if task_of(config := read_config(run)) is views.task and config["command"] == "train":
+    config = read_config(run)
+    if task_of(config) is views.task and config["command"] == "train" and not is_learners(run):
         learner = snapshots.load_learner(views, snapshots.load_weights(views.task, run))
         if learner.blueprint.knows_soil:
             return learner.critic

@@ -53,8 +53,8 @@ class Felt(NamedTuple):
 class Digger:
     """Show it every observation with `see`, tell it its work with `assign`, and ask for digs."""
 
-    def __init__(self, site: SiteMap, rule: Rule | None = None) -> None:
-        self.site, self.rule = site, rule or Rule()
+    def __init__(self, site: SiteMap) -> None:
+        self.site, self.rule = site, Rule()
         self.limit_mm = 250 * site.rig.scale
         """The thickest slice that the arm is thought to manage."""
         self.last: Dig | None = None
@@ -110,15 +110,14 @@ class Digger:
         if self.site.pose != self.stand.pose:
             self.assign()
 
-    def next_dig(self, last_resort: bool = True) -> Dig | None:
+    def next_dig(self) -> Dig | None:
         """None if nothing is worth digging from this stand.
 
         As a last resort it takes what can only be had with much overcut.
         """
         depth_mm = self.bite_mm()
-        self.last = (
-            self.dig_for(found, depth_mm) if (found := self.search(depth_mm, last_resort)) else None
-        )
+        found = self.search(depth_mm, last_resort=True)
+        self.last = self.dig_for(found, depth_mm) if found else None
         return self.last
 
     @property

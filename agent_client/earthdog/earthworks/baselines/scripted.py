@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from earthdog.earthworks.baselines.digger import Digger
-from earthdog.earthworks.baselines.search import Rule
 from earthdog.earthworks.site_map import Seen, SiteMap
 from earthdog.policy import BatchPolicy
 from earthdog_api.actions import ActionLike
@@ -16,8 +15,8 @@ from earthdog_api.v1.earthworks_pb2 import EarthworksSettings
 
 
 class Scripted(BatchPolicy):
-    def __init__(self, rule: Rule | None = None) -> None:
-        self._rule, self._settings = rule, EarthworksSettings()
+    def __init__(self) -> None:
+        self._settings = EarthworksSettings()
         self._diggers: dict[int, Digger] = {}
 
     def prepare(self, settings: bytes) -> None:
@@ -48,6 +47,6 @@ class Scripted(BatchPolicy):
 
     def _shown(self, slot: int, seen: Seen) -> Digger:
         if slot not in self._diggers:
-            self._diggers[slot] = Digger(SiteMap(self._settings, seen), self._rule)
+            self._diggers[slot] = Digger(SiteMap(self._settings, seen))
         self._diggers[slot].see(seen)
         return self._diggers[slot]

@@ -68,8 +68,9 @@ def rest_of(
     options = _equipment(site.settings, given) | dict(given)
     if "pace" not in given and "machine" not in given:
         # In any other soil than the one that was dug, the pace would make up for the soil too.
-        timed = compare(episode, [*measured, *soils][0], server)["seconds"]
-        if timed["digs"] >= LEAST_TIMED:
+        has_digs = episode.states["stations"].any()
+        timed = has_digs and compare(episode, [*measured, *soils][0], server)["seconds"]
+        if timed and timed["digs"] >= LEAST_TIMED:
             options["pace"] = round(timed["ratio"] or 1, 3)
         else:
             warnings.append(f"{run} has too few timed digs to show the machine's pace")

@@ -115,7 +115,7 @@ def _plan(site: SiteMap, known: Known, grid: Grid, margin: float, limit_mm: floa
         visits=[],
         owners=np.zeros(len(blocks), np.intp),
         depths_mm=np.full(len(blocks), np.inf),
-        causes=(_far_causes(today, blocks, reachable) * blocks["work"]).astype(np.uint8),
+        causes=(_far_causes(today, blocks) * blocks["work"]).astype(np.uint8),
         ceiling_mm=None if shut is None else open_ceiling_mm(grid, blocks, shut, caution),
     )
     if gate is None:
@@ -162,12 +162,12 @@ def _cut_and_slides(grid: Grid, blocks: Blocks, caution: Caution) -> Mask:
     return is_cut | (slid_mm + caution.cell_mm < blocks["survey_mm"])
 
 
-def _far_causes(today: Footings, blocks: Blocks, reachable: Mask) -> NDArray[np.intp]:
+def _far_causes(today: Footings, blocks: Blocks) -> NDArray[np.intp]:
     """What would keep each block from being dug, judged by the stands around it today."""
     grid, reach = today.grid, FAR - today.grid.corner
     unfenced = grid.distance_to(blocks["closed"]) > RADIUS + grid.corner
-    near = [grid.distance_to(stands) <= reach for stands in (reachable, today.safe, unfenced)]
-    return np.select(near, [Cause.no_route, Cause.no_route, Cause.too_steep], Cause.keep_out)
+    near = [grid.distance_to(stands) <= reach for stands in (today.safe, unfenced)]
+    return np.select(near, [Cause.no_route, Cause.too_steep], Cause.keep_out)
 
 
 def _spare_the_gate(brief: Brief, today: Footings, entry: Point) -> None:

@@ -32,8 +32,15 @@ from earthdog_api.earthworks.actions import (
 )
 from earthdog_api.earthworks.bucket import ROOM
 from earthdog_api.earthworks.rig import Rig
-from earthdog_api.earthworks.safety import ROUTE_STEP, UNSAFE, Plane, is_clear_of_truck, route
-from earthdog_api.earthworks.sites import KEEP_OUT, Cells
+from earthdog_api.earthworks.safety import (
+    ROUTE_STEP,
+    UNSAFE,
+    Plane,
+    can_land,
+    is_clear_of_truck,
+    route,
+)
+from earthdog_api.earthworks.sites import Cells
 from earthdog_api.earthworks.swath import Swath, aim_mm, limits_mm
 from earthdog_api.errors import UserError
 from earthdog_api.observations import Observation, select
@@ -205,7 +212,6 @@ def _check_places(dig: Dig, strip: Strip, site: Worksite) -> None:
         _refuse(site, refusal, "dig", f"the machine stands {UNSAFE[refusal]}{soil}")
     x_m, y_m = frame.point_at(site.stand, dig.dump_swing_rad, dig.dump_radius_m)
     row, column = math.floor(y_m / rig.cell_m), math.floor(x_m / rig.cell_m)
-    is_on_site = 0 <= row < cells.shape[0] and 0 <= column < cells.shape[1]
     if strip.swath.stations["closed"].any():
         _refuse(site, pb.ACTION_REFUSAL_KEEP_OUT, "dig", "it is in a keep-out or off the survey")
     if site.settings.spoil == pb.SPOIL_TRUCKS:
@@ -216,8 +222,8 @@ def _check_places(dig: Dig, strip: Strip, site: Worksite) -> None:
         ):
             cause = "its truck's place is unsafe or in its way"
             _refuse(site, pb.ACTION_REFUSAL_NO_PLACE_FOR_TRUCK, "dig", cause)
-    elif not is_on_site or cells["flags"][row, column] & KEEP_OUT:
-        cause = "its heap is in a keep-out or off the survey"
+    elif not can_land(cells, row, column):
+        cause = "its heap is in or beside a keep-out, or off the survey"
         _refuse(site, pb.ACTION_REFUSAL_KEEP_OUT, "dig", cause)
 
 

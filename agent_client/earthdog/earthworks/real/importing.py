@@ -33,7 +33,6 @@ from earthdog_storage.outputs import check_free, writing
 from earthdog_storage.run import PathLike
 
 DIGS = "digs.csv"
-WARNINGS_LISTED = 5
 _OUTLINES = ".geojson", ".json", ".dxf"
 _KEEP_OUT = re.compile("keep[-_ ]?out", re.IGNORECASE)
 _MOST_BUCKETS = 4
@@ -141,7 +140,7 @@ def import_log(
         "machine": str(machine) if machine else "13t (assumed: see --machine)",
         "units": str(site_units),
         "read": [str(each) for each in read if isinstance(each, str | os.PathLike)],
-        "warnings": list(dict.fromkeys(said))[-WARNINGS_LISTED:],
+        "warnings": list(dict.fromkeys(said)),
     }
 
 

@@ -63,7 +63,7 @@ def plot_for(
     if not all(map(alike, site.units, units)):
         raise UserError(f"the survey is in {site.units} and the pose in {units}: give both in one")
     box = ground.shape.box
-    if not (box.left <= pose.easting <= box.right and box.bottom <= pose.northing <= box.top):
+    if not box.holds(pose.easting, pose.northing):
         raise UserError(
             f"the machine at {pose.easting:.10g},{pose.northing:.10g} is off the survey, whose "
             f"middle is at {box.middle[0]:.0f},{box.middle[1]:.0f}: check its coordinates"

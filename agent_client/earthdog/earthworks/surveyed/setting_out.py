@@ -94,7 +94,7 @@ def set_out(
 
 def _check_start(site: Site, start: Start, what: str) -> None:
     box, at = site.survey.shape.box, f"{start.easting:.10g},{start.northing:.10g}"
-    if not (box.left <= start.easting <= box.right and box.bottom <= start.northing <= box.top):
+    if not box.holds(start.easting, start.northing):
         raise UserError(
             f"{what} at {at} is off the survey: give an easting from {box.left:.1f} to "
             f"{box.right:.1f}, then a northing from {box.bottom:.1f} to {box.top:.1f}"

@@ -25,7 +25,7 @@ from earthdog_api.excavation.arcs import (
     arcs_for,
     rise_m,
 )
-from earthdog_api.excavation.sector import CELL_M, SECTOR
+from earthdog_api.excavation.sector import CELL_M, SECTOR, as_image
 from earthdog_api.machines import machine_of
 from earthdog_api.v1.excavation_pb2 import ExcavationSettings
 
@@ -115,7 +115,7 @@ class Greedy(BatchPolicy):
         memory = self._memories[0]
         if memory.arc is not None and (made := self._guard.last_dig(executed)) is not None:
             memory.arc = arcs_for(made)
-        image = np.reshape(observation, SECTOR.shape) * SECTOR / self._scale
+        image = as_image(observation) * SECTOR / self._scale
         return self._guard.checked(super().act(observation), image)
 
     def act_batch(self, slots: Slots, observations: NDArray[np.float32]) -> ArrayLike:

@@ -9,11 +9,10 @@ from earthdog.excavation.guidance.arcs import Workspace
 from earthdog.excavation.guidance.placing import above_tracks_m, pixels_of
 from earthdog.survey.cloud import medians
 from earthdog.survey.design import DesignLike, Level, convert, read_design, units_of
-from earthdog.survey.lattice import Floats
 from earthdog.survey.site import check_datum
 from earthdog.survey.surface import Shape, Surface
 from earthdog_api.errors import UserError
-from earthdog_api.excavation.sector import COLUMNS, ROWS
+from earthdog_api.excavation.sector import as_image
 from earthdog_api.tasks import find_task
 
 
@@ -34,7 +33,7 @@ def observe(points: ArrayLike, pose: Pose, design: DesignLike) -> NDArray[np.flo
 def action_to_arc(action: ArrayLike, observation: ArrayLike, pose: Pose, design: DesignLike) -> Arc:
     """The path on the site for an action that was chosen from `observation`."""
     checked = find_task("Excavation-v0").only_action(np.asarray(action)[None])
-    return _workspace(pose, design).arc(checked, _image(observation))
+    return _workspace(pose, design).arc(checked, as_image(observation).astype(np.float64))
 
 
 def arc_to_action(
@@ -47,7 +46,7 @@ def arc_to_action(
     deepest = np.asarray(arc.deepest if isinstance(arc, Arc) else arc, np.float64)
     if deepest.shape != (3,) or not np.isfinite(deepest).all():
         raise UserError("give an Arc, or its deepest point's easting, northing and height")
-    return _workspace(pose, design).action(deepest, _image(observation))
+    return _workspace(pose, design).action(deepest, as_image(observation).astype(np.float64))
 
 
 def _workspace(pose: Pose, design: DesignLike) -> Workspace:
@@ -61,10 +60,3 @@ def _workspace(pose: Pose, design: DesignLike) -> Workspace:
     if not ahead.workable.any():
         raise UserError("the design has no data in the machine's reach: check the pose's units")
     return ahead
-
-
-def _image(observation: ArrayLike) -> Floats:
-    image = np.asarray(observation, np.float64)
-    if image.shape not in ((1, ROWS, COLUMNS), (ROWS, COLUMNS)):
-        raise UserError(f"a depth image has shape {(1, ROWS, COLUMNS)}, not {image.shape}")
-    return image.reshape(ROWS, COLUMNS)

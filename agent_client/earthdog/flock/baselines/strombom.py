@@ -31,8 +31,7 @@ FENCED_SPACING_M = 0.9
 class Strombom(BatchPolicy):
     """In a fenced field it minds only the free sheep. Several dogs each follow it alone."""
 
-    def __init__(self, fenced_spacing_m: float = FENCED_SPACING_M) -> None:
-        self._fenced_spacing_m = fenced_spacing_m
+    def __init__(self) -> None:
         self._rngs: dict[int, np.random.Generator] = {}
         self.reset()
 
@@ -42,17 +41,15 @@ class Strombom(BatchPolicy):
     def act_batch(self, slots: Slots, observations: Observations) -> Values:
         turns = np.array([self._rngs[slot].random(MOST_DOGS) for slot in slots.tolist()])
         noise = np.asarray(NOISE * np.exp(2j * np.pi * turns), np.complex128)
-        return as_actions(_moves(*as_batch(observations), noise, self._fenced_spacing_m))
+        return as_actions(_moves(*as_batch(observations), noise))
 
 
 @kernel
-def _moves(
-    sheep: Values, dogs: Values, fields: Values, noise: Points, fenced_spacing_m: float
-) -> Points:
+def _moves(sheep: Values, dogs: Values, fields: Values, noise: Points) -> Points:
     moves = np.zeros(dogs.shape[:2], np.complex128)
     for row, field in enumerate(fields):
         flock = free_animals(sheep[row])[0]
-        spacing_m = fenced_spacing_m if is_fenced(field) else PAPERS_SPACING_M
+        spacing_m = FENCED_SPACING_M if is_fenced(field) else PAPERS_SPACING_M
         aim = _aim(flock, spacing_m)
         for dog, at in enumerate(free_animals(dogs[row])[0]):
             if len(flock) and np.abs(flock - at).min() >= 3 * spacing_m:

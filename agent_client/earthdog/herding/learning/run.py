@@ -16,6 +16,7 @@ from earthdog.herding.learning.trials import TRIALS, project_trials
 from earthdog.kit import TrainingOrder
 from earthdog.options.stored import is_learners
 from earthdog.output.progress import console
+from earthdog.playing.lookup import trained_for
 from earthdog.results.drawing import png_of
 from earthdog.training.checkpoint import Checkpoint
 from earthdog.training.loop import fit
@@ -61,7 +62,8 @@ def _start_from(task: Task, run: Path, learners: Learners) -> None:
         raise UserError("an adaptive dog plans from its own model, not from values: leave init out")
     read_config(run)
     if (
-        is_learners(run)
+        trained_for(run) is not task
+        or is_learners(run)
         or (values := load_best_dog(task, run).values).shape != learners.values.shape[1:]
     ):
         raise UserError(f"the weights of {run} do not fit: give a run of direct or stepwise")

@@ -167,8 +167,8 @@ def _system(path: Path, about: dict[str, str]) -> System:
     )
     system = system_of(_crs(about), path).declaring(plan_m, height_m or plan_m)
     names = filter(None, map(about.get, ("verticalDatum", "verticalCoordinateSystemName")))
-    datums = [system.height_datum, *(height_datum_named(name, path) for name in names)]
-    return system._replace(height_datum=next(filter(None, datums), None))
+    named = filter(None, (height_datum_named(name, path) for name in names))
+    return system._replace(height_datum=system.height_datum or next(named, None))
 
 
 def _crs(about: dict[str, str]) -> CRS | None:

@@ -4,7 +4,6 @@ import re
 import tempfile
 from pathlib import Path
 
-import rasterio
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
@@ -29,6 +28,8 @@ def system_beside(path: Path) -> System:
 
 def _from_keywords(text: str) -> CRS | None:
     """ArcInfo's form, which GDAL reads only beside a grid."""
+    import rasterio  # It is slow to load, and this form is rare.
+
     with tempfile.TemporaryDirectory() as folder, rasterio.Env():
         grid = Path(folder, "cell.asc")
         grid.write_text("ncols 1\nnrows 1\nxllcorner 1\nyllcorner 1\ncellsize 1\n0\n")

@@ -81,14 +81,16 @@ def _read(path: Path, name: str, columns: str | None, is_scan: bool) -> Surface:
 
             return read_las(path, as_cloud if is_scan else from_points)
         case ending if ending in _TEXTS:
-            from earthdog.survey.formats import ascii_grid, points
-            from earthdog.survey.formats.meshing import as_cloud, from_points
+            from earthdog.survey.formats import ascii_grid
 
             with path.open("rb") as file:
                 start = file.read(1000)
             if ascii_grid.is_ascii_grid(start):
                 return ascii_grid.read_ascii_grid(path)
             if not start.startswith((b"DSBB", b"DSRB", b"CDF", b"\x89HDF")):
+                from earthdog.survey.formats import points
+                from earthdog.survey.formats.meshing import as_cloud, from_points
+
                 return points.read_points(path, columns, as_cloud if is_scan else from_points)
     raise UserError(
         f"cannot read {path}: give a GeoTIFF (.tif), a grid as text (.asc, .grd), "
