@@ -19,7 +19,7 @@ PATIENCE_S = 60
 class Connection:
     """A server to open streams on. Closing it closes those, and ends a private server."""
 
-    def __init__(self, server: str | None, workers: int) -> None:
+    def __init__(self, server: str | None, workers: int, task: Task | None) -> None:
         self._patience_s = _patience_s()
         self._streams: set[Stream] = set()
         self.private: PrivateServer | None = None
@@ -29,7 +29,7 @@ class Connection:
             endpoint.status()  # A server that was never there is not worth waiting for.
             self.locate = lambda: endpoint
         else:
-            self.private = PrivateServer(workers)
+            self.private = PrivateServer(workers, task)
             self.locate = self.private.endpoint
 
     def open(self, task: Task, slots: int) -> Stream:
@@ -60,14 +60,21 @@ def named_server(server: str | None) -> str | None:
     return server or os.environ.get("EARTHDOG_SERVER")
 
 
-def connect(server: str | None = None, workers: int = 1) -> Connection:
-    """Reaches HOST:PORT, or EARTHDOG_SERVER, or else starts a private server with `workers`."""
-    return Connection(named_server(server), workers)
+def connect(server: str | None = None, workers: int = 1, task: Task | None = None) -> Connection:
+    """Reaches HOST:PORT, or EARTHDOG_SERVER, or else starts a private server with `workers`.
+
+    A private server loads the simulator of any `task` at once, while the caller does other work.
+    """
+    return Connection(named_server(server), workers, task)
 
 
-def reach(server: str | Connection | None) -> contextlib.AbstractContextManager[Connection]:
+def reach(
+    server: str | Connection | None, task: Task | None = None
+) -> contextlib.AbstractContextManager[Connection]:
     """As `connect`, but a caller's own connection is used, and left open."""
-    return contextlib.nullcontext(server) if isinstance(server, Connection) else connect(server)
+    if isinstance(server, Connection):
+        return contextlib.nullcontext(server)
+    return connect(server, task=task)
 
 
 class Load(TypedDict):

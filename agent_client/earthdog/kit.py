@@ -25,6 +25,7 @@ from earthdog_storage.reader import Log
 from earthdog_storage.run import read_config
 
 if TYPE_CHECKING:
+    from earthdog.connection import Connection
     from earthdog.results.exhibits import Exhibit
     from earthdog.results.groups import Group
     from earthdog.results.result import Columns, Result
@@ -88,7 +89,7 @@ class TrainingOrder(Generic[C]):
     config: C
     out: Path
     resume: bool = False
-    server: str | None = None
+    server: "str | Connection | None" = None
     objects: Mapping[str, Any] = field(default_factory=dict)
     """Python objects, such as a sampler, to use in place of the method's own."""
     settings: type[TaskSettings] = TaskSettings

@@ -1,6 +1,7 @@
 """The server's process. `earthdog serve` and a client's private server both start here."""
 
 import argparse
+import contextlib
 import logging
 import os
 import queue
@@ -11,9 +12,11 @@ from pathlib import Path
 
 from earthdog_api.errors import UserError
 from earthdog_api.service import LIMITS, READY, Address
+from earthdog_api.tasks import TASKS
 from earthdog_server.service.access import Access, Account
 from earthdog_server.service.listener import Listener
 from earthdog_server.service.logs import start_logging
+from earthdog_server.service.rehearsal import rehearse
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -26,6 +29,7 @@ def _parse_arguments() -> argparse.Namespace:
         "--user", nargs=3, action="append", default=[], metavar=("NAME", "TOKEN_HASH", "MAX_ENVS")
     )
     parser.add_argument("--private", action="store_true", help="log only faults; end with stdin")
+    parser.add_argument("--task", choices=TASKS, help="load its simulator at once")
     return parser.parse_args()
 
 
@@ -52,6 +56,9 @@ def main() -> None:
         listener = Listener(address, access, arguments.workers, arguments.tls)
     except UserError as error:
         sys.exit(f"earthdog: {error}")
+    if arguments.task:
+        with contextlib.suppress(Exception):  # The client's own request will name any fault.
+            rehearse(TASKS[arguments.task], listener.workers)
     print(f"{READY}{listener.address}", flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Nobody reads stdout from here on.
     signals.get()

@@ -13,6 +13,7 @@ from typing import NoReturn
 from earthdog.client.endpoint import Endpoint, ServerLost
 from earthdog_api.errors import UserError
 from earthdog_api.service import LIMITS, READY, Address, token_hash
+from earthdog_api.tasks import Task
 
 MAX_WORKERS = 256
 
@@ -62,10 +63,11 @@ class PrivateServer:
     process: subprocess.Popen[str]
     _endpoint: Endpoint | None
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, task: Task | None) -> None:
         self._token, self._lock = secrets.token_urlsafe(32), threading.Lock()
         user = ("--user", "this program", token_hash(self._token), LIMITS.slots * LIMITS.streams)
         self._command = server_command(workers, "--private", *user)
+        self._command += ["--task", task.id] if task else []
         self._launch()
 
     def endpoint(self) -> Endpoint:

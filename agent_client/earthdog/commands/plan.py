@@ -73,28 +73,28 @@ def plan(
     digger = _for_earthworks(setting("policy", policy) or DIGGER)
     named = setting("domain", domain)
     check_free(folder)
-    rest, within = None, boundary
-    if not isinstance(survey, Surface) and Path(survey).is_dir():
-        require_site_extra()
-        from earthdog.earthworks.calibration.rest import rest_of
-
-        rest = rest_of(survey, scan, named, given, server)
-        if design is None:
-            design = rest.design
-        else:
-            within = boundary or rest.boundary
-        survey, named, given = rest.survey, rest.soils, rest.options
-    elif scan is not None:
-        raise UserError("--scan is for a real machine's run: give a whole survey in its place")
-    if design is None:
-        raise UserError("there is no design to dig to: give a level or a file with --design")
-    soils = resolve_domains(task, named or SOILS)
-    safe_in = soils if named else resolve_domains(task, [*SOILS, WEAKEST_SOIL])
-    chosen = resolve_config(PlanConfig, given).pinned()
-    equipment = chosen.settings()
-
     # A private server starts while the files are read.
-    with connect(server) as connection:
+    with connect(server, task=task) as connection:
+        rest, within = None, boundary
+        if not isinstance(survey, Surface) and Path(survey).is_dir():
+            require_site_extra()
+            from earthdog.earthworks.calibration.rest import rest_of
+
+            rest = rest_of(survey, scan, named, given, connection)
+            if design is None:
+                design = rest.design
+            else:
+                within = boundary or rest.boundary
+            survey, named, given = rest.survey, rest.soils, rest.options
+        elif scan is not None:
+            raise UserError("--scan is for a real machine's run: give a whole survey in its place")
+        if design is None:
+            raise UserError("there is no design to dig to: give a level or a file with --design")
+        soils = resolve_domains(task, named or SOILS)
+        safe_in = soils if named else resolve_domains(task, [*SOILS, WEAKEST_SOIL])
+        chosen = resolve_config(PlanConfig, given).pinned()
+        equipment = chosen.settings()
+
         site = open_site(survey, design, start and start[:2], chosen.units, chosen.columns)
         # Not at the top, so that a missing extra is named first.
         from earthdog.earthworks.planning.foreman import with_moves

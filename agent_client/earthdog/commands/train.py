@@ -1,10 +1,12 @@
 """`train`: starting a training run, or going on with one."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from earthdog.connection import Connection, connect
 from earthdog.kit import TrainingOrder
 from earthdog.options.conditions import HOW_IT_RUNS, parts_of, pinned, require_same
 from earthdog.options.config import Config, merge, resolve_config
@@ -94,12 +96,22 @@ def train(
             return dict(json.loads((out / RESULT).read_bytes()))
     else:
         resolved = pinned(kit.task, resolve_config(training.config, given))
-    order = TrainingOrder(
-        kit.task, resolved, out, resume, server, objects, kit.settings, kit.guess_domain
-    )
-    result = dict(training.train(order))
+    with _server_for(kit.task, resolved, server) as reached:
+        order = TrainingOrder(
+            kit.task, resolved, out, resume, reached, objects, kit.settings, kit.guess_domain
+        )
+        result = dict(training.train(order))
     write_json(out / RESULT, result, "our state")
     return result
+
+
+def _server_for(
+    task: Task, config: Config, server: str | None
+) -> contextlib.AbstractContextManager[str | Connection | None]:
+    """A private one starts now, while the learner loads. Offline, there may be no need of any."""
+    if getattr(config, "offline", None):
+        return contextlib.nullcontext(server)
+    return connect(server, getattr(config, "workers", 1), task)
 
 
 def _require_task(task: Task, out: Path) -> None:

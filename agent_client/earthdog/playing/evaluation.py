@@ -74,31 +74,30 @@ def play(
 ) -> Collection:
     """Logs a test or a collection. `options` are `domain`, those of PlayConfig, and settings."""
     task, plan = kit.task, _Plan(kit, purpose, options)
-    choices = plan.config.model_dump(include={"device", "estimator", "snapshot"})
-    player = resolve_policy(kit, policy, **choices)
-    parts = parts_played(kit, policy, player, plan.domains, plan.config.snapshot)
-    player.prepare(plan.settings)
-
     command: Literal["eval", "collect"] = "eval" if plan.testing else "collect"
-    name = policy_name(kit, policy)
-    stored = {
-        **identity(task, command),
-        "policy": name,
-        "domain": [d.name for d in plan.domains],
-        **plain(plan.config.model_dump() | plan.given | {"parts": parts}),
-    }
-
     steps = ended = 0
-    with reach(server) as connection, connection.open(task, plan.slots) as stream:
-        run = Path(out) if out else _new_folder(f"{command}-{task.name}")
-        create_run(run, stored)
-        with (
-            LogWriter(run, task, command, stored, stream.versions) as log,
-            progress_bar(f"{command} {name}", plan.total) as update,
-        ):
-            for step in plan.steps(Environments(stream, log), player):
-                steps, ended = steps + len(step.slots), ended + int(step.outcomes.ended.sum())
-                update(ended, f"{steps:,} steps")
+    # A private server starts while the policy loads.
+    with reach(server, task) as connection:
+        choices = plan.config.model_dump(include={"device", "estimator", "snapshot"})
+        player, name = resolve_policy(kit, policy, **choices), policy_name(kit, policy)
+        parts = parts_played(kit, policy, player, plan.domains, plan.config.snapshot)
+        player.prepare(plan.settings)
+        stored = {
+            **identity(task, command),
+            "policy": name,
+            "domain": [d.name for d in plan.domains],
+            **plain(plan.config.model_dump() | plan.given | {"parts": parts}),
+        }
+        with connection.open(task, plan.slots) as stream:
+            run = Path(out) if out else _new_folder(f"{command}-{task.name}")
+            create_run(run, stored)
+            with (
+                LogWriter(run, task, command, stored, stream.versions) as log,
+                progress_bar(f"{command} {name}", plan.total) as update,
+            ):
+                for step in plan.steps(Environments(stream, log), player):
+                    steps, ended = steps + len(step.slots), ended + int(step.outcomes.ended.sum())
+                    update(ended, f"{steps:,} steps")
     return {"run": str(run), "episodes": ended, "steps": steps}
 
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from earthdog.connection import Stream
+from earthdog.connection import Connection, Stream
 from earthdog.kit import Guess
 from earthdog.playing.rollout import Draws
 from earthdog.replay import with_states
@@ -39,7 +39,7 @@ class LoggedStream(Stream):
         slots: int,
         runs: Sequence[str],
         seed: int,
-        server: str | None,
+        server: str | Connection | None,
         guess: Guess | None = None,
     ) -> None:
         self.task, self.slots, self._server = task, slots, server

@@ -10,7 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from earthdog.connection import Stream, connect
+from earthdog.connection import Connection, Stream, reach
 from earthdog.kit import TrainingOrder
 from earthdog.options.conditions import parts_of
 from earthdog.playing.environments import Environments
@@ -46,7 +46,7 @@ class TrainingRun:
         log: LogWriter,
         past: Log,
         restored: Checkpoint | None,
-        server: str | None,
+        server: str | Connection | None,
     ) -> None:
         self.path, self.environments, self.log = past.path, environments, log
         self.restored = restored
@@ -100,7 +100,6 @@ class TrainingRun:
 def open_training(
     order: TrainingOrder[Any],
     slots: int,
-    workers: int = 1,
     logs: LoggedStream | None = None,
     compact: bool = False,
 ) -> Iterator[TrainingRun]:
@@ -113,10 +112,8 @@ def open_training(
         with locked(lock, busy):  # So that a live run is called live, rather than fit to resume.
             pass
     with contextlib.ExitStack() as stack:
-        stream: Stream = (
-            stack.enter_context(logs)
-            if logs
-            else stack.enter_context(connect(server, workers=workers)).open(task, slots)
+        stream: Stream = stack.enter_context(
+            logs or stack.enter_context(reach(server)).open(task, slots)
         )
         if not resume:
             create_run(out, stored)

@@ -46,7 +46,7 @@ class Listener:
             ],
         )
         self.address = Address(address.host, self._bind(address, tls))
-        started = start_workers(workers)
+        started = self.workers = start_workers(workers)
         self._service = Service(access, started)
         self._health = health.HealthServicer()
         self._health.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)

@@ -151,7 +151,9 @@ def _worst_faces(
                     over = overload(rise_m, run_m, cohesion, weight, friction)
                     if over > faces[row, column, 0]:
                         limit_m = critical_height_m(rise_m, run_m, cohesion, weight, friction)
-                        faces[row, column] = over, rise_m, run_m, limit_m
+                        # Numba takes seconds to compile an assignment to a slice.
+                        for k, figure in enumerate((over, rise_m, run_m, limit_m)):
+                            faces[row, column, k] = figure
     return faces
 
 

@@ -47,7 +47,7 @@ def train(order: TrainingOrder[TrainConfig]) -> TrainedDogs | TrainedOffline:
     course = course_for(order, learners)
     if config.init and not (order.resume and (order.out / LATEST).exists()):
         _start_from(order.task, config.init, learners)
-    with open_training(order, config.trials, config.workers, course.logs) as run:
+    with open_training(order, config.trials, course.logs) as run:
         console.print(f"training with the {config.schedule} schedule")
         fit(learners, course, run)
     if not config.offline:
