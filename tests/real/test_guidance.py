@@ -181,6 +181,14 @@ def test_no_arc_takes_the_ground_that_holds_up_a_keep_out(worksite, tmp_path):
     assert (down_m <= np.tan(np.radians(34)) * away_m).all()
 
 
+def test_a_heap_keeps_the_simulators_distance_from_a_keep_out(worksite, tmp_path):
+    garden = outline(tmp_path / "garden.geojson", -2, 6.2, 2, 9)
+    site, seen = worksite(keep_out=garden, spoil="heap")
+    earthdog.action_to_arc(action(dump=(np.pi / 2, 5.5)), seen, POSE, site)
+    with pytest.raises(earthdog.UserError, match="beside a keep-out"):
+        earthdog.action_to_arc(action(dump=(np.pi / 2, 6)), seen, POSE, site)
+
+
 def test_a_later_pose_may_not_forget_its_machine_or_its_units(worksite):
     site, seen = worksite()
     for other in dataclasses.replace(POSE, machine="5t"), dataclasses.replace(POSE, units="ft"):

@@ -150,6 +150,20 @@ def test_a_client_needs_only_the_stubs(server):
     assert f" {round(first.observations[0, 0, 32, 42] * 1000)} mm " in lines[0]
 
 
+def test_a_program_that_never_closes_its_streams_still_exits():
+    program = (
+        "from earthdog.connection import connect; from earthdog_api.tasks import find_task;"
+        "c = connect(); streams = [c.open(find_task('herding'), 1) for _ in range(40)]"
+    )
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0
+
+
+def test_replay_takes_no_more_slots_than_it_has_episodes(serve, cli):
+    cli.json("collect", "herding", "--policy", "scripted", "--episodes", 2, "--out", "run")
+    small = serve("--max-envs", 2).address
+    assert cli.json("replay", "run", "--verify", "--server", small)["episodes"] == 2
+
+
 def test_a_short_soak():
     flags = ["--seconds", "3", "--clients", "4", "--kill-every-s", "0.5"]
     command = [sys.executable, ROOT / "benchmarks/soak.py", *flags]

@@ -4,6 +4,8 @@ import pytest
 import torch
 
 import earthdog
+from earthdog.training.checkpoint import Checkpoint
+from earthdog.training.snapshots import snapshot_path
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -49,3 +51,11 @@ def test_an_estimator_is_fitted():
     earthdog.collect("excavation", "random", out="log", episodes=100)
     cuda, cpu = (earthdog.train_estimator("log", d, updates=100, device=d) for d in DEVICES)
     assert cuda["r2"] == pytest.approx(cpu["r2"], abs=0.1)
+
+
+def test_a_seed_fixes_a_run_in_a_process_that_has_not_yet_used_the_gpu(cli):
+    options = {"method": "ppo", "steps": 4096, "device": "cuda"}
+    cli.json("train", "herding", "--out", "new", *(f"--{k}={v}" for k, v in options.items()))
+    earthdog.train("herding", cli.folder / "used", **options)
+    new, used = (Checkpoint.load(snapshot_path(cli.folder / run, 10)) for run in ("new", "used"))
+    assert new.digest() == used.digest()

@@ -62,6 +62,8 @@ def test_init_starts_from_a_runs_weights():
     assert list(earthdog.open_log("next").metrics())[-1].values["seen"] == 50
     with pytest.raises(earthdog.UserError, match="weights of first do not fit"):
         earthdog.train("excavation", "other", method="ppo", init="first")
+    with pytest.raises(earthdog.UserError, match="no critic that is told the soil"):
+        earthdog.train_estimator("first", "fit", critic="first")
     with pytest.raises(earthdog.UserError, match=r"use its own method, .*Steady"):
         earthdog.train("excavation", "other", init="first")
 

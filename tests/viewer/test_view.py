@@ -37,6 +37,24 @@ def test_the_command_writes_one_page_and_spares_a_users_file(tested, cli, held):
     assert (run / "view.html").read_text() == "mine"
 
 
+def unpacked(page):
+    text = Path(page).read_text("utf-8").split("<noscript>")[0]
+    for packed in re.findall(r'data-packed="(.*?)"', text):
+        text += gzip.decompress(base64.b64decode(packed)).decode()
+    return text
+
+
+def test_a_plans_warnings_do_not_tell_where_its_survey_is(server, tmp_path):
+    rows = (f"{x},{y},10" for x in range(-15, 16) for y in range(-15, 16))
+    (survey := tmp_path / "ground.csv").write_text("\n".join(["easting,northing,z", *rows]))
+    options = {"columns": "NEZ", "domain": "firm-clay", "server": server}
+    result = earthdog.plan(survey, 9.9, (0, 0, 0), out=tmp_path / "plan", **options)
+    assert str(survey) in result["warnings"][0]
+    text = unpacked(tmp_path / "plan/view.html")
+    assert "…/ground.csv is read by its header" in text
+    assert tmp_path.name not in text
+
+
 def test_no_page_tells_where_a_users_files_are(server, held, tmp_path):
     home = tmp_path / 'Zoë "private" & co'
     policy = shutil.copytree(KITS["Excavation-v0"].training.pretrained, home / "mine")
@@ -47,9 +65,7 @@ def test_no_page_tells_where_a_users_files_are(server, held, tmp_path):
     view = earthdog.view(home / "ours", home / "rule")["page"]
     assert "weights cannot be loaded" in held(view)[0]["notes"][0]
     for page in view, earthdog.report(home / "ours", home / "rule")["page"]:
-        text = Path(page).read_text("utf-8").split("<noscript>")[0]
-        for packed in re.findall(r'data-packed="(.*?)"', text):
-            text += gzip.decompress(base64.b64decode(packed)).decode()
+        text = unpacked(page)
         assert "…/mine" in text
         assert "by-luck" in text
         assert tmp_path.name not in text

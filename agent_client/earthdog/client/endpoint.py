@@ -6,6 +6,7 @@ import os
 os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "1")
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
 
+import atexit
 import contextlib
 import queue
 import re
@@ -149,6 +150,7 @@ class Call:
         # Frees the server's slots even if the caller only drops its last reference.
         self._end_requests = weakref.finalize(self, self._requests.put, None)
         self._pid = os.getpid()
+        _CALLS.add(self)
 
     @property
     def is_open(self) -> bool:
@@ -185,3 +187,13 @@ class Call:
         self._end_requests()
         if self._pid == os.getpid():
             self._channel.close()
+
+
+_CALLS: weakref.WeakSet[Call] = weakref.WeakSet()
+
+
+@atexit.register
+def _abandon_calls() -> None:
+    """Later, Python would stop gRPC's threads, which may hold a lock that ending a call needs."""
+    for call in list(_CALLS):
+        call.abandon()
