@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from earthdog.connection import connect
@@ -26,6 +28,5 @@ def test_every_worker_takes_a_step_and_keeps_nothing(task):
 def test_a_private_server_has_loaded_its_task_before_any_stream_opens():
     with connect(task=TASKS["Herding-v0"]) as connection:
         status = connection.locate().status()
-        with open(f"/proc/{connection.private.process.pid}/maps") as libraries:
-            assert "pybullet" in libraries.read()
+        assert "pybullet" in Path(f"/proc/{connection.private.process.pid}/maps").read_text()
     assert (status.load.streams, status.load.steps) == (0, 0)

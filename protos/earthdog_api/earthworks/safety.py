@@ -61,8 +61,7 @@ class Footing(NamedTuple):
 @kernel
 def footing(cells: Cells, x_m: float, y_m: float, scale: float) -> Footing:
     """Judges a stand, or a place for a truck."""
-    cell_m = CELL_M * scale
-    plane, cell_mm = _fit(cells, x_m / cell_m, y_m / cell_m), 1000 * cell_m
+    plane, cell_mm = plane_under(cells, x_m, y_m, scale), 1000 * (CELL_M * scale)
     if math.isnan(plane.height_mm):
         return Footing(ACTION_REFUSAL_KEEP_OUT, math.inf, plane)
     steep = math.hypot(plane.x_mm, plane.y_mm) / cell_mm / STEEPEST
@@ -125,9 +124,10 @@ def _span(centre: float, radius: float, off_centre: float) -> tuple[int, int]:
     return math.ceil(centre - half - 0.5), math.floor(centre + half - 0.5) + 1
 
 
-@subkernel
-def _fit(cells: Cells, x: float, y: float) -> Plane:
+@kernel
+def plane_under(cells: Cells, x_m: float, y_m: float, scale: float) -> Plane:
     """By least squares. Its height is NaN if the disc touches a keep-out."""
+    x, y = x_m / (CELL_M * scale), y_m / (CELL_M * scale)
     if not (0 < x < cells.shape[1] and 0 < y < cells.shape[0]):
         return Plane(x, y, math.nan, 0.0, 0.0)
     datum_mm = cells[int(y), int(x)].top_mm

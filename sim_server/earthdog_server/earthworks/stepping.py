@@ -10,7 +10,7 @@ from earthdog_api.earthworks.actions import DUMP_AT, Action, Dig, destination, d
 from earthdog_api.earthworks.frame import point_at
 from earthdog_api.earthworks.limits import IDLE_LIMIT, step_limit
 from earthdog_api.earthworks.rewards import FINISHING_REWARD, UNDERMINING_COST, reward_for
-from earthdog_api.earthworks.safety import Plane, footing, route
+from earthdog_api.earthworks.safety import Plane, plane_under, route
 from earthdog_api.earthworks.swath import limits_mm, trace
 from earthdog_api.v1.earthworks_pb2 import (
     ACTION_KIND_MOVE,
@@ -43,7 +43,7 @@ CARRYING = 0.0, 45.0, 10.0
 def start(job: Job, report: Report) -> None:
     """Sets the machine on the ground at its pose, and takes stock of the job."""
     state, (x_m, y_m, _, heading_rad) = job.state, pose_of(job.state)
-    plane = footing(job.ground.cells, x_m, y_m, job.rig.scale).plane
+    plane = plane_under(job.ground.cells, x_m, y_m, job.rig.scale)
     _arrive(state, plane, x_m, y_m, heading_rad, job.ground.cell_mm)
     progress.count_site(job.ground, state)
     buckets = state.remaining_mm * m3_per_mm(job.rig) / job.rig.capacity_m3

@@ -27,7 +27,7 @@ from earthdog_api.earthworks.actions import (
 )
 from earthdog_api.earthworks.frame import point_at
 from earthdog_api.earthworks.jobs import is_held
-from earthdog_api.earthworks.safety import footing
+from earthdog_api.earthworks.safety import plane_under
 from earthdog_api.v1.earthworks_pb2 import SPOIL_TRUCKS
 
 LAST_RESORT = 0.05
@@ -87,10 +87,10 @@ class Digger:
         own = window.on_site & (depth_mm > 0 if mine is None else mine)
         duty = np.where(own, MINE, OTHERS).astype(np.uint8)
         lowest_mm = np.full(own.shape, -np.inf) if lowest_mm is None else lowest_mm
-        truck = footing(cells, *point_at(pose, *self.dump), rig.scale).plane
+        truck = plane_under(cells, *point_at(pose, *self.dump), rig.scale)
         if self.site.settings.spoil != SPOIL_TRUCKS:
             truck = truck._replace(height_mm=math.nan)
-        tracks = footing(cells, pose.x_m, pose.y_m, rig.scale).plane
+        tracks = plane_under(cells, pose.x_m, pose.y_m, rig.scale)
         self.stand = Stand(pose, tracks, truck, window.corner, duty, lowest_mm)
         # In a thin layer, the grade error would be much of the overcut, so the edge is held high.
         mean_mm = depth_mm[own].sum() / max(np.count_nonzero(own), 1)

@@ -15,7 +15,7 @@ from earthdog.earthworks.planning.setback import Caution, Floats, Planes, slumpe
 from earthdog.earthworks.site_map import SiteMap
 from earthdog_api.earthworks.frame import FAR, NEAR, wrapped
 from earthdog_api.earthworks.grade import TOLERANCE_MM
-from earthdog_api.earthworks.safety import RADIUS, footing
+from earthdog_api.earthworks.safety import RADIUS, plane_under
 from earthdog_api.earthworks.sites import KEEP_OUT
 
 MARGIN = 1.0
@@ -132,7 +132,7 @@ class Duty:
 
     def plane(self, x: float, y: float) -> Planes:
         rig = self.site.rig
-        return np.array([footing(self.site.cells, x * rig.cell_m, y * rig.cell_m, rig.scale).plane])
+        return np.array([plane_under(self.site.cells, x * rig.cell_m, y * rig.cell_m, rig.scale)])
 
     def support(self, planes: Planes) -> Floats:
         found = support_mm(

@@ -33,7 +33,7 @@ from earthdog_api.earthworks.actions import (
     dig_action,
     single,
 )
-from earthdog_api.earthworks.safety import Plane, footing
+from earthdog_api.earthworks.safety import Plane, plane_under
 from earthdog_api.errors import UserError
 from earthdog_api.machines import DEFAULT_MACHINE
 from earthdog_api.observations import Observer
@@ -118,7 +118,7 @@ class Worksite:
 
     def ground_within(self, cells: float) -> Plane:
         """That under the tracks. A stand that is further above or below it is refused."""
-        plane = footing(self.cells, *self.stand[:2], self.rig.scale).plane
+        plane = plane_under(self.cells, *self.stand[:2], self.rig.scale)
         if abs(off_m := self.stand.height_m - plane.height_mm / 1000) > cells * self.rig.cell_m:
             raise UserError(
                 f"the pose is {abs(off_m):.2f} m {'above' if off_m > 0 else 'below'} the ground: "

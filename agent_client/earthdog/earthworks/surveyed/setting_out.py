@@ -22,7 +22,7 @@ from earthdog_api.earthworks import sites
 from earthdog_api.earthworks.frame import FAR, NEAR
 from earthdog_api.earthworks.grade import TOLERANCE_MM
 from earthdog_api.earthworks.rig import rig_of
-from earthdog_api.earthworks.safety import allowed_drop, footing
+from earthdog_api.earthworks.safety import allowed_drop, plane_under
 from earthdog_api.errors import UserError
 from earthdog_api.machines import machine_of
 from earthdog_api.v1.earthworks_pb2 import EarthworksSettings
@@ -150,7 +150,7 @@ def _from_one_stand(
     radii = away.round().astype(np.intp).clip(NEAR, FAR)
     safe_mm = -1000 * rig.cell_m * np.array([allowed_drop(radius) for radius in range(FAR + 1)])
     lowest_mm, highest_mm = np.maximum(rig.reach_mm[:, 0], safe_mm), rig.reach_mm[:, 1]
-    tracks_mm = footing(plot.cells, x_m, y_m, rig.scale).plane.height_mm
+    tracks_mm = plane_under(plot.cells, x_m, y_m, rig.scale).height_mm
     ground_mm = plot.cells["survey_mm"][window] - tracks_mm
     # A face can be dug only from its top.
     inside = (ground_mm <= highest_mm[radii]) & (away >= NEAR) & (away <= FAR)
