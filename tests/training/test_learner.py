@@ -169,7 +169,7 @@ def test_offline_training_needs_no_server_and_resumes(resumes_exactly, monkeypat
         earthdog.collect("excavation", policy, out=f"{policy}-log", episodes=2)
     logs = ["scripted-log", "random-log"]
     monkeypatch.delenv("EARTHDOG_SERVER")
-    monkeypatch.setattr("earthdog.training.run.connect", None)
+    monkeypatch.setattr("earthdog.connection.PrivateServer", None)
     small = {"steps": 500, "num_envs": 4, "batch_size": 8, "digs_per_update": 16}
     learned = resumes_exactly("excavation", offline=logs, **small)
     logged = {e.actions.tobytes() for run in logs for e in earthdog.open_log(run).episodes()}
