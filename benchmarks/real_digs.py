@@ -62,9 +62,10 @@ class TenDigs(Scripted):
         super().begin(slots, seeds)
         self.digs |= dict.fromkeys(slots.tolist(), 0)
 
-    def choose(self, slot, digger):
-        self.digs[slot] += 1
-        return digger.next_dig() if self.digs[slot] <= 10 else None
+    def choose_all(self, diggers):
+        self.digs |= {slot: self.digs[slot] + 1 for slot in diggers}
+        early = {slot: digger for slot, digger in diggers.items() if self.digs[slot] <= 10}
+        return dict.fromkeys(diggers) | super().choose_all(early)
 
 
 def collected(out, policy, domain, episodes, seed):

@@ -22,6 +22,14 @@ for name in ("EARTHDOG_SERVER", "EARTHDOG_TOKEN", "EARTHDOG_CA"):
     os.environ.pop(name, None)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a slow fixture go to one worker, so that it is made only once."""
+    for item in items:
+        if {"trained", "digging", "herding"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+
+
 @pytest.fixture(scope="session")
 def server():
     """The address of one real server, shared by the tests that do it no harm."""

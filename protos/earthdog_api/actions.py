@@ -110,6 +110,8 @@ def stack_actions(actions: Sequence[Any]) -> ActionLike:
         zeros = {n: np.zeros_like(np.ravel(v)) for a in actions for n, v in a.items()}
         return {n: np.array([np.ravel(a.get(n, z)) for a in actions]) for n, z in zeros.items()}
     if np.ndim(actions[0]) == 2 and len(set(map(len, actions))) > 1:
-        most = max(map(len, actions))
-        return np.array([np.pad(action, ((0, most - len(action)), (0, 0))) for action in actions])
+        counts, rows = np.array([len(action) for action in actions]), np.concatenate(actions)
+        padded = np.zeros((len(actions), counts.max(), rows.shape[1]), rows.dtype)
+        padded[np.arange(counts.max()) < counts[:, None]] = rows
+        return padded
     return np.array(actions)

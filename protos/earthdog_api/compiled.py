@@ -16,15 +16,20 @@ F = TypeVar("F", bound=Callable[..., Any])
 _IMPORT = re.compile(r"^from (earthdog[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, nogil: bool = False) -> F:
     """No fastmath, so that results repeat bit for bit."""
     # Numba keys its cache by a function's name and its own file, so it would miss a change to a
     # constant or a kernel that the file imports.
     function.__qualname__ += f"_{_checksum(function.__code__.co_filename):08x}"
     try:
-        return cast(F, njit(cache=True, error_model="numpy")(function))
+        return cast(F, njit(cache=True, error_model="numpy", nogil=nogil)(function))
     except RuntimeError:  # There is no folder to cache in, so each process compiles its own.
-        return cast(F, njit(error_model="numpy")(function))
+        return cast(F, njit(error_model="numpy", nogil=nogil)(function))
+
+
+def threaded_kernel(function: F) -> F:
+    """One that threads can run side by side. A brief one would only wait to get the GIL back."""
+    return kernel(function, nogil=True)
 
 
 def subkernel(function: F) -> F:

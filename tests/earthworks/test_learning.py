@@ -119,7 +119,7 @@ def test_pretrained_digs_only_what_it_is_assigned_and_dumps_where_it_is_told(sur
     digger, mine = job.digger(), np.zeros(job.cells.shape, bool)
     mine[120:] = True
     digger.assign(dump=(-2.2, 5.5), mine=digger.site.window(HALF_WINDOW).of(mine))
-    while dig := policy.digger.choose(0, digger):
+    while dig := policy.digger.choose_all({0: digger})[0]:
         step = make(job, digger, dig)
         assert not step["refusal"]
         assert step["dump_m"] == pytest.approx(12 + 5.5 * np.array([np.cos(2.2), -np.sin(2.2)]))

@@ -1,8 +1,6 @@
 """A study's folder: what it was asked for, and which jobs are left."""
 
 import contextlib
-import os
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypedDict
@@ -13,6 +11,7 @@ import pydantic
 from earthdog.kit import Kit, Study
 from earthdog.options.conditions import pinned, require_same
 from earthdog.options.config import Config, Domains, Seed, merge, resolve_config
+from earthdog.options.cores import CORES
 from earthdog.options.domains import DomainsLike, pin_domain, resolve_domains
 from earthdog.output.progress import console
 from earthdog.registry import find_kit, kit_to_go_on
@@ -29,8 +28,6 @@ from earthdog_storage.run import CONFIG, PathLike, identity, read_config, task_o
 
 LOCK = Path(RUNS, "study.lock")
 _GO_ON = "leave the option out to go on, or choose another --out"
-_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-"""Those that this process may use, which under a scheduler are fewer than the machine's."""
 
 
 class Choice(Config):
@@ -38,7 +35,7 @@ class Choice(Config):
 
     methods: tuple[str, ...] = ()
     seeds: tuple[Seed, ...] = ()
-    workers: Annotated[int, pydantic.Field(ge=1, le=1024)] = _CORES
+    workers: Annotated[int, pydantic.Field(ge=1, le=1024)] = CORES
     sweep: str | list[str] | dict[str, Any] | None = None
     train_domain: Domains = pydantic.Field([])
     test_domain: Domains = pydantic.Field([])

@@ -1,6 +1,6 @@
 """The yardstick: it knows the true soil, and tries each dig in the simulator before making it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -26,7 +26,10 @@ class ProbingOracle(Scripted, Oracle):
     def tell_batch(self, slots: Slots, domains: Sequence[Domain]) -> None:
         self._domains.update(zip(slots.tolist(), domains, strict=True))
 
-    def choose(self, slot: int, digger: Digger) -> Dig | None:
+    def choose_all(self, diggers: Mapping[int, Digger]) -> dict[int, Dig | None]:
+        return {slot: self._choose(slot, digger) for slot, digger in diggers.items()}
+
+    def _choose(self, slot: int, digger: Digger) -> Dig | None:
         depths_mm = [digger.bite_mm(share) for share in BITES]
         founds = [(f, mm) for mm in depths_mm if (f := digger.search(mm, last_resort=True))]
         if not founds:

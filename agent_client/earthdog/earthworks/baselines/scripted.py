@@ -1,11 +1,13 @@
 """The rule that a learner must beat. Alone it digs from where it stands, and then parks."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from earthdog.earthworks.baselines.digger import Digger
 from earthdog.earthworks.site_map import Seen, SiteMap
+from earthdog.options.cores import CORES
 from earthdog.policy import BatchPolicy
 from earthdog_api.actions import ActionLike
 from earthdog_api.earthworks.actions import Dig, dig_action, park_action
@@ -39,11 +41,10 @@ class Scripted(BatchPolicy):
         )
 
     def choose_all(self, diggers: Mapping[int, Digger]) -> dict[int, Dig | None]:
-        return {slot: self.choose(slot, digger) for slot, digger in diggers.items()}
-
-    def choose(self, slot: int, digger: Digger) -> Dig | None:
-        """The next dig in a slot, or None if nothing is worth digging from its stand."""
-        return digger.next_dig()
+        """The next dig in each slot, or None where nothing is worth digging from its stand."""
+        with ThreadPoolExecutor(CORES) as threads:
+            each = threads.map if len(diggers) > 1 else map
+            return dict(zip(diggers, each(Digger.next_dig, diggers.values()), strict=True))
 
     def _shown(self, slot: int, seen: Seen) -> Digger:
         if slot not in self._diggers:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from earthdog_api.compiled import kernel, subkernel
+from earthdog_api.compiled import subkernel, threaded_kernel
 from earthdog_api.earthworks.actions import DUMP_AT, STATIONS
 from earthdog_api.earthworks.frame import FAR, NEAR, Pose
 from earthdog_api.earthworks.grade import TOLERANCE_MM, has_fallen, is_cut, is_spike
@@ -96,7 +96,7 @@ class Found(NamedTuple):
     stations: int
 
 
-@kernel
+@threaded_kernel
 def best_dig(
     cells: Cells,
     swath: Swath,

@@ -31,9 +31,6 @@ class Learned(TrainedPolicy, Scripted):
         """The latest dig that each slot's estimate has taken in."""
         self.reset()
 
-    def choose(self, slot: int, digger: Digger) -> Dig | None:
-        return self.choose_all({slot: digger})[slot]
-
     def choose_all(self, diggers: Mapping[int, Digger]) -> dict[int, Dig | None]:
         """The networks take every slot at once, which costs little more than one."""
         outlooks = {}

@@ -137,7 +137,7 @@ class Foreman(BatchPolicy):
 
     def _dig(self, slot: int, digger: Digger, seen: Seen) -> Dig | None:
         if isinstance(self.digger, Scripted):
-            return self.digger.choose(slot, digger)
+            return self.digger.choose_all({slot: digger})[slot]
         return vetted(self.digger, slot, digger, seen)
 
 

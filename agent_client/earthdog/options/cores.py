@@ -1,0 +1,7 @@
+"""How much can run at once."""
+
+import os
+import sys
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+"""Those that this process may use, which under a scheduler are fewer than the machine's."""
