@@ -4,14 +4,19 @@ python examples/demo.py [--steps N] [--episodes N]
 """
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import earthdog
+
+Done = subprocess.CompletedProcess[str]
 
 METHOD, PICTURED_SOIL = "adversarial-iw", "hard-crumbly"
 OTHERS = ("pretrained", "greedy", "scripted", "oracle")
@@ -25,42 +30,45 @@ PLAN = (
 HERD = (
     "eval flock --policy pretrained --field hill --dogs 3 --domain random --episodes 5 --out flock"
 )
+TEST = "eval excavation --policy {0} --label {0} --episodes {1} --out {0} --json"
 
 
-def dig_a_pile(out: Path, episodes: int, **options: int) -> None:
-    """Trains, and then tests with the soil hidden beside our own method and three baselines."""
-    earthdog.train("excavation", out / "train", method=METHOD, **options)
+def dig_a_pile(out: Path, tests: Iterator[Done], episodes: int, **options: int) -> None:
+    """Trains, and then tests with the soil hidden, beside the `tests` of the other policies."""
+    earthdog.train("excavation", out / "train", method=METHOD, preset="quick", **options)
+    test = earthdog.evaluate(
+        "excavation", out / "train", out=out / METHOD, episodes=episodes, label=METHOD
+    )
 
-    policies = {METHOD: out / "train"} | {name: name for name in OTHERS}
-    scores, pictures = {}, {}
-    for name, policy in policies.items():
-        test = earthdog.evaluate(
-            "excavation", policy, out=out / name, episodes=episodes, label=name
-        )
-        scores[name] = test["domains"]
-        images = next(earthdog.open_log(test["run"]).episodes(domain=PICTURED_SOIL)).observations
+    scores, pictures = {METHOD: test["domains"]}, {}
+    for name, done in zip(OTHERS, tests, strict=True):
+        scores[name] = json.loads(done.stdout)["domains"]
+    for name in scores:
+        images = next(earthdog.open_log(out / name).episodes(domain=PICTURED_SOIL)).observations
         pictures |= {"Before": images[0], f"{name}, {len(images) - 1} digs": images[-1]}
 
     print(f"{'soil':13} {'policy':14}", *(f"{key:>10}" for key in SHOWN))
     for soil in scores[METHOD]:
-        for name in policies:
+        for name in scores:
             cells = (f"{scores[name][soil][key]:10.{digits}f}" for key, digits in SHOWN.items())
             print(f"{soil:13} {name:14}", *cells)
     print(f"\n{episodes} episodes a soil. pretrained is our own method, spade, trained beforehand.")
     print(f"The agent trained just now: {out / 'train'}")
     earthdog.draw_ground(pictures).savefig(out / "site.png", dpi=120)
-    earthdog.report(*(out / name for name in policies), out=out / "report")
+    earthdog.report(*(out / name for name in scores), out=out / "report")
 
 
-def transcript(out: Path, command: str) -> str:
-    """Runs an earthdog command in the folder, and returns it with what it printed."""
+def run(out: Path, command: str) -> Done:
+    """Runs an earthdog command in the folder."""
     words = [sys.executable, "-m", "earthdog", *command.split()]
-    done = subprocess.run(
-        words, cwd=out, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    )
+    done = subprocess.run(words, cwd=out, text=True, capture_output=True)
     if done.returncode:
-        sys.exit(done.stdout)
-    return f"$ earthdog {command}\n{done.stdout}"
+        sys.exit(done.stderr)
+    return done
+
+
+def show(command: str, done: Done) -> None:
+    print(f"$ earthdog {command}\n{done.stdout}{done.stderr}")
 
 
 def main() -> None:
@@ -76,19 +84,21 @@ def main() -> None:
     make_site = Path(__file__).absolute().with_name("make_site.py")
     subprocess.run([sys.executable, make_site], cwd=out, check=True)
 
-    # Each simulator is compiled at its first use, so these two start now, on another core.
+    # Training keeps one core busy, so all the rest starts now, on another.
     with ThreadPoolExecutor(1) as meanwhile:
-        transcripts = meanwhile.map(transcript, [out, out], [PLAN, HERD])
+        planned, herded = (meanwhile.submit(run, out, command) for command in (PLAN, HERD))
+        commands = (TEST.format(name, options["episodes"]) for name in OTHERS)
+        tests = meanwhile.map(partial(run, out), commands)
         print("1. The paper's method learns to dig a pile, in soils that it is not told.\n")
         try:
-            dig_a_pile(out, **options)
+            dig_a_pile(out, tests, **options)
         except BaseException:
             meanwhile.shutdown(cancel_futures=True)
             raise
         print("\n2. A whole foundation is planned from a survey and a design.\n")
-        print(next(transcripts))
+        show(PLAN, planned.result())
         print("3. Three trained dogs herd 100 sheep into a pen.\n")
-        print(next(transcripts))
+        show(HERD, herded.result())
     flock = earthdog.view(out / "flock")["page"]
 
     print("Open these in a browser:")
