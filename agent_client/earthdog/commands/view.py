@@ -111,10 +111,11 @@ def _names(logs: Sequence[Log]) -> list[str]:
 
 
 def _named_paths(log: Log) -> list[str]:
-    """A plan's warnings name its files, without any #LAYER."""
-    named = [log.config.get(key) for key in ("policy", "survey", "design", "boundary")]
+    """Its policy, and a plan's files, which warnings name without any #LAYER."""
+    named = [log.config.get(key) for key in ("survey", "design", "boundary")]
     named += log.config.get("keep_out") or []
-    return [each.rsplit("#", 1)[0] for each in named if isinstance(each, str)]
+    files = [each.rsplit("#", 1)[0] for each in named if isinstance(each, str)]
+    return [log.config.get("policy") or "", *files]
 
 
 def _notes(logs: Sequence[Log], shown: int, total: int) -> Iterator[str]:

@@ -18,8 +18,7 @@ _STREAM = -1
 def rehearse(task: Task, workers: Sequence[Worker]) -> None:
     """One step on each worker, which loads the task's kernels, or at first compiles them."""
     slots, form = np.arange(len(workers)), task.actions
-    declared = {field.name: fields.options(field) for field in task.parameters}
-    domain = {name: max(about.levels, default=about.high) for name, about in declared.items()}
+    domain = {field.name: fields.bounds(field)[1] for field in task.parameters}
     agents = (task.count_agents(b""),) if form.per_agent else ()
     actions = np.zeros((len(slots), *agents, *form.shape), np.intp)
     simulator = ShardedSimulator(workers, _STREAM, len(slots), lambda: True)

@@ -34,11 +34,12 @@ from earthdog.digging.soil.results import (
 from earthdog.digging.soil.splits import Indices, Split, split_by_ground
 from earthdog.options.stored import is_learners
 from earthdog.output.progress import progress_bar
+from earthdog.playing.lookup import trained_for
 from earthdog.training import networks
 from earthdog_api.errors import UserError
 from earthdog_storage.episodes import Episode
 from earthdog_storage.outputs import check_free, write_json, writing
-from earthdog_storage.run import PathLike, read_config, task_of
+from earthdog_storage.run import PathLike, read_config
 
 BATCH, LEARNING_RATE, CHECK_EVERY = 128, 5e-3, 200
 OVERFITTED = 1.15
@@ -94,8 +95,8 @@ def fit_estimator(
 
 
 def _load_critic(views: Views, run: Path) -> Critic:
-    config = read_config(run)
-    if task_of(config) is views.task and config["command"] == "train" and not is_learners(run):
+    read_config(run)  # This refuses a folder that is no run.
+    if trained_for(run) is views.task and not is_learners(run):
         learner = snapshots.load_learner(views, snapshots.load_weights(views.task, run))
         if learner.blueprint.knows_soil:
             return learner.critic

@@ -42,9 +42,10 @@ class Scripted(BatchPolicy):
 
     def choose_all(self, diggers: Mapping[int, Digger]) -> dict[int, Dig | None]:
         """The next dig in each slot, or None where nothing is worth digging from its stand."""
+        if len(diggers) < 2:
+            return {slot: digger.next_dig() for slot, digger in diggers.items()}
         with ThreadPoolExecutor(CORES) as threads:
-            each = threads.map if len(diggers) > 1 else map
-            return dict(zip(diggers, each(Digger.next_dig, diggers.values()), strict=True))
+            return dict(zip(diggers, threads.map(Digger.next_dig, diggers.values()), strict=True))
 
     def _shown(self, slot: int, seen: Seen) -> Digger:
         if slot not in self._diggers:
